@@ -1,0 +1,241 @@
+//! Key patterns such as `sign:{b3}:%Y%m%d`.
+//!
+//! A pattern that parses gives different days (or months, or years) different names, and holds no field inside its
+//! hash tag.
+
+use std::borrow::Cow;
+
+use jiff::civil::Date;
+use smallvec::SmallVec;
+
+use crate::day::{Day, spell};
+use crate::slot::hash_tag;
+use crate::text::{Quoted, decimal};
+use crate::{Result, ensure, error};
+
+/// The longest pattern or user text, in bytes.
+pub const MAX_TEXT: usize = 1024;
+/// Keeps a name within a few times `MAX_TEXT`.
+const MAX_USER_FIELDS: usize = 4;
+
+/// A key's name, built on the stack.
+pub type Name = SmallVec<[u8; 112]>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    /// A key a day, a bit a user.
+    Roster,
+    /// A key a user and month, a bit a day.
+    Month,
+    /// A key a user and year, a bit a day.
+    Year,
+    /// A key a user, a bit a day.
+    Plain,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Field {
+    Year,
+    Month,
+    Day,
+    ShortMonth,
+    ShortDay,
+    Date,
+    User,
+    Percent,
+}
+
+impl Field {
+    const fn bit(self) -> u8 {
+        1 << self as u8
+    }
+
+    const fn width(self) -> usize {
+        if matches!(self, Self::ShortMonth | Self::ShortDay) { 3 } else { 2 }
+    }
+
+    /// What a date field stands for, given the date as `2025-01-31`.
+    #[inline]
+    fn of(self, date: &[u8; 10]) -> &[u8] {
+        match self {
+            Self::Year => &date[..4],
+            Self::Month => &date[5..7],
+            Self::Day => &date[8..],
+            Self::ShortMonth => &date[5 + usize::from(date[5] == b'0')..7],
+            Self::ShortDay => &date[8 + usize::from(date[8] == b'0')..],
+            Self::Date => date,
+            Self::User => b"",
+            Self::Percent => b"%",
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Pattern<'a> {
+    text: Cow<'a, [u8]>,
+    /// Each field with the offset of its `%`.
+    fields: SmallVec<[(u16, Field); 6]>,
+    layout: Layout,
+    has_user: bool,
+}
+
+impl<'a> Pattern<'a> {
+    #[inline]
+    pub fn parse(text: &'a [u8]) -> Result<Self> {
+        ensure!(text.len() <= MAX_TEXT, "the key pattern has {} bytes; the limit is {MAX_TEXT}", text.len());
+        let mut pattern = Self { text: text.into(), fields: SmallVec::new(), layout: Layout::Plain, has_user: false };
+        if text.contains(&b'%') {
+            pattern.read_fields()?;
+        }
+        Ok(pattern)
+    }
+
+    fn read_fields(&mut self) -> Result<()> {
+        let (text, mut at, mut seen) = (&*self.text, 0, 0);
+        let shown = Quoted(text);
+        while let Some(skip) = text[at..].iter().position(|byte| *byte == b'%') {
+            at += skip;
+            let field = match &text[at + 1..] {
+                [b'Y', ..] => Field::Year,
+                [b'm', ..] => Field::Month,
+                [b'd', ..] => Field::Day,
+                [b'-', b'm', ..] => Field::ShortMonth,
+                [b'-', b'd', ..] => Field::ShortDay,
+                [b'F', ..] => Field::Date,
+                [b'u', ..] => Field::User,
+                [b'%', ..] => Field::Percent,
+                rest => {
+                    let end = text.len().min(at + 2 + usize::from(rest.starts_with(b"-")));
+                    return Err(error!(
+                        "{} in {shown} is not a field; use %Y, %m, %d, %-m, %-d, %F, %u, or %% for a percent sign",
+                        Quoted(&text[at..end])
+                    ));
+                }
+            };
+            self.fields.push((at as u16, field));
+            seen |= field.bit();
+            at += field.width();
+        }
+        let has = |padded: Field, short: Field| seen & (padded.bit() | short.bit() | Field::Date.bit()) != 0;
+        let date =
+            (has(Field::Year, Field::Year), has(Field::Month, Field::ShortMonth), has(Field::Day, Field::ShortDay));
+        self.layout = match date {
+            (true, true, true) => Layout::Roster,
+            (true, true, false) => Layout::Month,
+            (true, false, false) => Layout::Year,
+            (false, false, false) => Layout::Plain,
+            (false, ..) => return Err(error!("{shown} needs a year (%Y), or its keys would repeat every year")),
+            (true, false, true) => return Err(error!("{shown} has a day but no month; add %m")),
+        };
+        self.has_user = seen & Field::User.bit() != 0;
+        ensure!(
+            !(self.has_user && self.layout == Layout::Roster),
+            "{shown} has a day field, so each key holds all users and can't have %u; drop %u or the day"
+        );
+        ensure!(
+            !hash_tag(text).is_some_and(|tag| text[tag].contains(&b'%')),
+            "{shown} has % inside its hash tag; write the tag out, as in sign:{{42}}:%Y or sign:{{b3}}:%u:%Y"
+        );
+        ensure!(
+            self.fields.iter().filter(|(_, field)| *field == Field::User).count() <= MAX_USER_FIELDS,
+            "{shown} has more than {MAX_USER_FIELDS} %u fields"
+        );
+        ensure!(
+            seen & (Field::ShortMonth.bit() | Field::ShortDay.bit()) == 0 || !self.runs_together(),
+            "{shown} is ambiguous: it gives different days or users one name; put a separator around %-m and %-d, \
+             or use %m and %d"
+        );
+        Ok(())
+    }
+
+    /// Whether two fields of varying width have only digits between them.
+    fn runs_together(&self) -> bool {
+        let mut varying = None;
+        self.pieces().any(|(literal, field)| {
+            if !literal.iter().all(u8::is_ascii_digit) || matches!(field, Field::Percent | Field::Date) {
+                varying = None;
+            }
+            matches!(field, Field::ShortMonth | Field::ShortDay | Field::User)
+                && varying.replace(field).is_some_and(|earlier| earlier != field)
+        })
+    }
+
+    /// Each field with the literal text before it.
+    #[inline]
+    fn pieces(&self) -> impl Iterator<Item = (&[u8], Field)> {
+        let mut from = 0;
+        self.fields.iter().map(move |&(at, field)| {
+            let literal = &self.text[from..at.into()];
+            from = usize::from(at) + field.width();
+            (literal, field)
+        })
+    }
+
+    pub fn into_owned(self) -> Pattern<'static> {
+        Pattern { text: self.text.into_owned().into(), ..self }
+    }
+
+    pub fn text(&self) -> &[u8] {
+        &self.text
+    }
+
+    pub fn layout(&self) -> Layout {
+        self.layout
+    }
+
+    /// Whether it has `%u`.
+    pub fn has_user(&self) -> bool {
+        self.has_user
+    }
+
+    /// Whether it is its own one name.
+    pub fn is_literal(&self) -> bool {
+        self.fields.is_empty()
+    }
+
+    /// Puts the name of the key for `date` and `user` in `name`.
+    #[inline]
+    pub fn render(&self, date: Date, user: &[u8], name: &mut Name) {
+        let date = spell(date);
+        name.clear();
+        for (literal, field) in self.pieces() {
+            name.extend_from_slice(literal);
+            name.extend_from_slice(if field == Field::User { user } else { field.of(&date) });
+        }
+        name.extend_from_slice(
+            &self.text[self.fields.last().map_or(0, |(at, field)| usize::from(*at) + field.width())..],
+        );
+    }
+
+    pub fn name(&self, day: Day, user: &[u8]) -> Name {
+        let mut name = Name::new();
+        self.render(day.date(), user, &mut name);
+        name
+    }
+
+    /// The day whose roster has this name, if there is one.
+    pub fn day_named(&self, name: &[u8]) -> Option<Day> {
+        // An unpadded month or day has one digit or two: try each way.
+        [(2, 2), (2, 1), (1, 2), (1, 1)].into_iter().find_map(|(month_width, day_width)| {
+            let (mut rest, mut date) = (name, [0; 3]);
+            for (literal, field) in self.pieces() {
+                rest = rest.strip_prefix(literal)?;
+                let parts: &[(usize, usize, usize)] = match field {
+                    Field::Year => &[(0, 0, 4)],
+                    Field::Month => &[(1, 0, 2)],
+                    Field::Day => &[(2, 0, 2)],
+                    Field::ShortMonth => &[(1, 0, month_width)],
+                    Field::ShortDay => &[(2, 0, day_width)],
+                    Field::Date => &[(0, 0, 4), (1, 5, 7), (2, 8, 10)],
+                    Field::User | Field::Percent => &[],
+                };
+                for &(part, start, end) in parts {
+                    date[part] = decimal(rest.get(start..end)?)?;
+                }
+                rest = rest.get(parts.last().map_or(1, |part| part.2)..)?;
+            }
+            let day = Day::from_date(Date::new(date[0] as i16, date[1] as i8, date[2] as i8).ok()?);
+            (day >= Day::FIRST && *self.name(day, b"") == *name).then_some(day)
+        })
+    }
+}

@@ -1,0 +1,77 @@
+//! Activity tiers: `low:1,regular:2,high:6`.
+
+use smallvec::SmallVec;
+
+use crate::day::MAX_DAYS;
+use crate::text::{Quoted, items, number, split_once};
+use crate::{Result, ensure, error};
+
+/// The tier below the first level.
+pub const INACTIVE: &[u8] = b"inactive";
+const MAX_LEVELS: usize = 100;
+const MAX_NAME: usize = 128;
+
+/// Names with their least number of days, ascending.
+#[derive(Clone, Debug)]
+pub struct Tiers<'a>(SmallVec<[(&'a [u8], u32); 4]>);
+
+impl<'a> Tiers<'a> {
+    pub fn parse(list: &'a [u8]) -> Result<Self> {
+        Self::parse_up_to(list, MAX_DAYS as u64)
+    }
+
+    fn parse_up_to(list: &'a [u8], most_days: u64) -> Result<Self> {
+        let mut levels = SmallVec::<[(&[u8], u32); 4]>::new();
+        for item in items(list) {
+            let (name, days) = split_once(item, b':')
+                .map(|(name, days)| (name.trim_ascii(), days.trim_ascii()))
+                .filter(|(name, _)| !name.is_empty())
+                .ok_or_else(|| error!("{} is not name:days; write tiers like low:1,regular:2,high:6", Quoted(item)))?;
+            let days = number(days, 1..=most_days)? as u32;
+            ensure!(levels.len() < MAX_LEVELS, "the limit is {MAX_LEVELS} tiers");
+            ensure!(name.len() <= MAX_NAME, "a tier's name has at most {MAX_NAME} bytes");
+            ensure!(name != INACTIVE, "'inactive' is the tier below the first; choose another name");
+            ensure!(levels.iter().all(|level| level.0 != name), "the tier {} is named twice", Quoted(name));
+            ensure!(
+                levels.last().is_none_or(|level| level.1 < days),
+                "days must be ascending, but {} needs no more than the tier before it",
+                Quoted(name)
+            );
+            levels.push((name, days));
+        }
+        Ok(Self(levels))
+    }
+
+    /// All names, `inactive` first.
+    pub fn names(&self) -> impl Iterator<Item = &'a [u8]> {
+        std::iter::once(INACTIVE).chain(self.0.iter().map(|level| level.0))
+    }
+
+    /// The index in [`Self::names`] of the highest tier that `days` reaches.
+    #[inline]
+    pub fn rank(&self, days: u32) -> usize {
+        self.0.iter().filter(|level| level.1 <= days).count()
+    }
+
+    #[inline]
+    pub fn name(&self, days: u32) -> &'a [u8] {
+        self.rank(days).checked_sub(1).map_or(INACTIVE, |index| self.0[index].0)
+    }
+}
+
+/// Tiers in days per seven, to be scaled to any range.
+#[derive(Clone, Debug, Default)]
+pub struct WeeklyTiers(Vec<(Vec<u8>, u32)>);
+
+impl WeeklyTiers {
+    pub fn parse(list: &[u8]) -> Result<Self> {
+        Ok(Self(Tiers::parse_up_to(list, 7)?.0.iter().map(|(name, days)| (name.to_vec(), *days)).collect()))
+    }
+
+    /// One day stays one day, so that any activity at all keeps a user out of `inactive`.
+    #[inline]
+    pub fn scaled(&self, days: usize) -> Tiers<'_> {
+        let scale = |least: u32| if least == 1 { 1 } else { (least * days as u32).div_ceil(7) };
+        Tiers(self.0.iter().map(|(name, least)| (&name[..], scale(*least))).collect())
+    }
+}

@@ -1,0 +1,1 @@
+//! The `signin` Redis module.
