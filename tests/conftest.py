@@ -5,6 +5,7 @@ from contextlib import ExitStack
 import pytest
 
 from harness import MODULE, SERVER, Server
+from tests.support.session import Session
 
 
 def pytest_report_header():
@@ -37,3 +38,9 @@ def server(spawn):
 def client(server):
     """A RESP2 client of `server` that replies in text."""
     return server.client()
+
+
+@pytest.fixture
+def db(server):
+    """A `Session` on `server`, for replies exactly as they were sent."""
+    return Session(server)

@@ -1,0 +1,187 @@
+"""The commands about everyone. A user is a bit of the rosters until a reply names it."""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from functools import cache, cached_property
+
+from tests.model import rules
+from tests.model.database import Bitmap
+from tests.model.patterns import key_name, layout
+from tests.model.request import Refused
+
+
+@cache
+def days_by_key(pattern, last):
+    return {key_name(pattern, day): day for day in range(last + 1)}
+
+
+def admitted(request, users):
+    filters, excludes = (map(request.database.bits, request.values(keyword)) for keyword in ("FILTER", "EXCLUDE"))
+    return users.intersection(*filters).difference(*excludes)
+
+
+def known_users(request):
+    """Who exists, as far as a FILTER says."""
+    return admitted(request, request.database.bits(request.value("FILTER")))
+
+
+class Rosters:
+    """The admitted users of each day that the request can see."""
+
+    def __init__(self, request, pattern=None):
+        self.periods = request.periods
+        self.until = min(request.today, request.day_option("UNTIL", request.today))
+        days = days_by_key(pattern or request.key, request.today)
+        self.users = {
+            days[key]: admitted(request, bitmap.bits)
+            for key, bitmap in request.database.bitmaps.items()
+            if request.since <= days.get(key, -1) <= self.until
+        }
+        self.days = sorted(self.users)
+
+    def between(self, first, last):
+        return [self.users[day] for day in self.days[bisect_left(self.days, first) : bisect_right(self.days, last)]]
+
+    def day_counts(self, first, last):
+        return Counter(user for users in self.between(first, last) for user in users)
+
+    def active(self, first_period, last_period):
+        last = math.inf if last_period == math.inf else self.periods.last(last_period)
+        return set().union(*self.between(self.periods.first(first_period), last))
+
+    @cached_property
+    def first_seen(self):
+        return {user: day for day in reversed(self.days) for user in self.users[day]}
+
+    def new(self, period):
+        first = self.periods.first(period)
+        return {user for user in self.active(period, period) if self.first_seen[user] >= first}
+
+
+def rows(request, cells):
+    periods = request.periods
+    covered = range(periods.containing(request.days[0]), periods.containing(request.days[-1]) + 1)
+    begun = [period for period in covered if periods.first(period) <= request.today]
+    return [[request.spell(periods.first(period)), *cells(period)] for period in begun]
+
+
+def day_counts(request):
+    return Rosters(request).day_counts(request.days[0], request.days[-1])
+
+
+def active(request):
+    return len(day_counts(request))
+
+
+def trend(request):
+    rosters, window = Rosters(request), int(request.value("WINDOW", 1))
+    return rows(request, lambda period: [len(rosters.active(period - window + 1, period))])
+
+
+def brackets(request):
+    if request.has("PERIODS"):
+        return [(after, after) for after in range(1, int(request.value("PERIODS")) + 1)]
+    return [
+        (int(cell[:-1]), math.inf) if cell.endswith("+") else (int(cell.split("-")[0]), int(cell.split("-")[-1]))
+        for cell in request.value("AFTER", "1,7,30").split(",")
+    ]
+
+
+def retention(request):
+    rosters, cohorts = Rosters(request), Rosters(request, request.value("COHORT"))
+
+    def cells(period):
+        cohort = cohorts.new(period) if request.has("NEW") else cohorts.active(period, period)
+        returned = [
+            len(cohort & rosters.active(period + first, period + last))
+            if request.periods.first(period + first) <= rosters.until
+            else None
+            for first, last in brackets(request)
+        ]
+        return [len(cohort), returned]
+
+    return rows(request, cells)
+
+
+def tiers(request):
+    counts, levels = day_counts(request), rules.levels(request)
+    sizes = Counter(rules.tier(levels, counts[user]) for user in known_users(request) | counts.keys())
+    inactive = sizes["inactive"] if request.has("FILTER") else None
+    return ["inactive", inactive, *(item for name in levels for item in (name, sizes[name]))]
+
+
+def frequency(request):
+    users = Counter(day_counts(request).values())
+    return [users[days] for days in range(1, len(request.days) + 1)]
+
+
+def streak_lengths(request):
+    last = request.day_option("DAY", request.today)
+
+    def reader(bit):
+        def is_set(pattern, day):
+            if layout(pattern) != "roster":
+                return request.is_set(pattern, None, day)
+            return request.since <= day <= request.today and bit in request.database.bits(key_name(pattern, day))
+
+        return is_set
+
+    lengths = {bit: rules.streak(request, last, reader(bit)) for bit in Rosters(request).day_counts(0, last)}
+    return {bit: length for bit, length in lengths.items() if length}
+
+
+def streaks(request):
+    return sorted(map(list, Counter(streak_lengths(request).values()).items()))
+
+
+def top(request):
+    ranked = sorted(streak_lengths(request).items(), key=lambda row: (-row[1], row[0]))
+    return [[request.user_at(bit), length] for bit, length in ranked[: int(request.arguments[0])]]
+
+
+def lifecycle(request):
+    rosters = Rosters(request)
+
+    def cells(period):
+        now, before, new = rosters.active(period, period), rosters.active(period - 1, period - 1), rosters.new(period)
+        return [len(new), len(now & before), len(now - before - new), len(before - now)]
+
+    return rows(request, cells)
+
+
+def members(request):
+    rosters = Rosters(request)
+    users = known_users(request) | rosters.first_seen.keys()
+    for first, last, least, most in request.options["DAYS"]:
+        if request.day(first) > request.day(last):
+            raise Refused
+        counts = rosters.day_counts(request.day(first), request.day(last))
+        users = {user for user in users if int(least) <= counts[user] <= float(most)}
+    return sorted(users)
+
+
+def segment(request):
+    return len(members(request))
+
+
+def scan(request):
+    left, count = (
+        [bit for bit in members(request) if bit >= int(request.arguments[0])],
+        int(request.value("COUNT", 1000)),
+    )
+    return [str(left[count]) if len(left) > count else "0", [request.user_at(bit) for bit in left[:count]]]
+
+
+def store(request):
+    users, dest = members(request), request.arguments[0]
+    request.database.bitmaps.pop(dest, None)
+    if users:
+        request.database.bitmaps[dest] = Bitmap(set(users), users[-1] // 8 + 1)
+    return len(users)
+
+
+COMMANDS = {
+    command.__name__.upper(): command
+    for command in (active, trend, retention, tiers, frequency, streaks, top, lifecycle, segment, scan, store)
+}

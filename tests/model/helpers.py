@@ -1,0 +1,22 @@
+"""KEYS, BUCKET and ID."""
+
+from redis.crc import key_slot
+
+from tests.model.patterns import key_name
+
+
+def keys(request):
+    return list(dict.fromkeys(key_name(request.key, day, request.value("USER")) for day in request.days))
+
+
+def bucket(request):
+    index, offset = divmod(*map(int, request.arguments))
+    key = request.key.replace("%b", str(index))
+    return ["key", key, "bucket", index, "offset", offset, "slot", key_slot(key.encode())]
+
+
+def bits(request):
+    return [request.database.id_maps.get(request.key, {}).get(user) for user in request.arguments]
+
+
+COMMANDS = {"KEYS": keys, "BUCKET": bucket, "ID": bits}

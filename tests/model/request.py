@@ -1,0 +1,101 @@
+"""A command's words, and what they mean for its keys and days."""
+
+import math
+from collections import defaultdict
+from functools import cached_property
+
+from tests.model.days import Clock, Periods, to_date
+from tests.model.patterns import key_name, layout
+
+POSITIONALS = dict.fromkeys(["CHECKIN", "CHECKED", "STREAK", "STREAKS", "SEGMENT"], 0)
+POSITIONALS |= dict.fromkeys(["TOP", "SCAN", "STORE"], 1)
+VALUES = {"GRACE": 0, "WITHSTREAK": 0, "BITS": 0, "NEW": 0, "BUCKET": 2, "DAYS": 4}
+
+
+class Refused(Exception):
+    """The command is well formed, but this data or today's date rules it out."""
+
+
+class Request:
+    def __init__(self, database, words):
+        self.database = database
+        name, self.key, *rest = map(str, words)
+        self.name = name.upper().removeprefix("SIGNIN.")
+        count = len(rest) if self.name == "ID" else POSITIONALS.get(self.name, 2)
+        self.arguments, rest = rest[:count], rest[count:]
+        self.options = defaultdict(list)
+        while rest:
+            keyword = rest.pop(0).upper()
+            count = int(rest.pop(0)) if keyword == "USERS" else VALUES.get(keyword, 1)
+            self.options[keyword].append(rest[:count])
+            rest = rest[count:]
+        self.undated = layout(self.key) == "plain" and not self.has("ORIGIN")
+        self.clock = Clock(self.setting("TZ", "timezone"), self.setting("DAYSTART", "day-start"), database.now)
+        self.periods = Periods(self.value("BY", "day"), self.setting("WEEKSTART", "week-start"))
+        self.today = math.inf if self.undated else self.clock.today
+
+    def has(self, keyword):
+        return bool(self.options[keyword])
+
+    def values(self, keyword):
+        return [values[0] for values in self.options[keyword]]
+
+    def value(self, keyword, default=None):
+        return self.options[keyword][0][0] if self.has(keyword) else default
+
+    def setting(self, keyword, name):
+        return self.value(keyword, self.database.settings[name])
+
+    def day(self, text):
+        return int(text) if self.undated else self.clock.parse(text)
+
+    def day_option(self, keyword, default):
+        return self.day(self.value(keyword)) if self.has(keyword) else default
+
+    def spell(self, day):
+        return day if self.undated or day is None else str(to_date(day))
+
+    @cached_property
+    def days(self):
+        first, last = map(self.day, self.arguments)
+        if first > last:
+            raise Refused
+        return range(first, last + 1)
+
+    @cached_property
+    def origin(self):
+        return self.day_option("ORIGIN", 0)
+
+    @cached_property
+    def since(self):
+        return self.day_option("SINCE", 0)
+
+    @cached_property
+    def first_user(self):
+        return math.prod(map(int, self.options["BUCKET"][0])) if self.has("BUCKET") else 0
+
+    @property
+    def id_map(self):
+        return self.database.id_maps.get(self.value("IDS"), {})
+
+    def user_at(self, bit):
+        return list(self.id_map)[bit] if self.has("IDS") else self.first_user + bit
+
+    def place(self, pattern, user, day):
+        """The key and the bit of a user's day. The bit is None where there is no such thing."""
+        match layout(pattern):
+            case "roster":
+                bit = self.id_map.get(user) if self.has("IDS") else int(user) - self.first_user
+            case "month":
+                bit = to_date(day).day - 1 + int(self.value("FIRSTBIT", 0))
+            case "year":
+                bit = to_date(day).timetuple().tm_yday - 1 + int(self.value("FIRSTBIT", 0))
+            case _:
+                bit = day - self.origin if day >= self.origin else None
+        return key_name(pattern, day, None if layout(pattern) == "roster" else user), bit
+
+    def is_set(self, pattern, user, day):
+        if not self.since <= day <= self.today:
+            return False
+        key, bit = self.place(pattern, user, day)
+        return bit in self.database.bits(key)
