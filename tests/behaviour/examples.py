@@ -1,0 +1,36 @@
+"""One valid call of every command, after the command's name."""
+
+RANGE = "s:%F 2025-01-06 2025-01-12"
+CONDITION = "DAYS 2025-01-06 2025-01-12 1 inf"
+
+ONE_USER = {
+    "CHECKIN": "s:%F DAY 2025-01-07 USER 1",
+    "CLEAR": f"{RANGE} USER 1",
+    "CHECKED": "s:%F DAY 2025-01-06 USER 1",
+    "STREAK": "s:%F DAY 2025-01-06 USER 1",
+    "RANGECOUNT": f"{RANGE} USER 1",
+    "TIER": f"{RANGE} USER 1",
+    "CALENDAR": f"{RANGE} USER 1",
+    "STATS": f"{RANGE} USER 1",
+}
+EVERYONE = {
+    "ACTIVE": RANGE,
+    "TREND": RANGE,
+    "RETENTION": RANGE,
+    "TIERS": RANGE,
+    "FREQUENCY": RANGE,
+    "STREAKS": "s:%F DAY 2025-01-06",
+    "TOP": "s:%F 3 DAY 2025-01-06",
+    "LIFECYCLE": RANGE,
+    "SEGMENT": f"s:%F {CONDITION}",
+    "SCAN": f"s:%F 0 {CONDITION}",
+    "STORE": f"s:%F dest {CONDITION}",
+}
+HELPERS = {"KEYS": RANGE, "BUCKET": "s:{%b}:%F 12 10", "ID": "ids alice"}
+ARGUMENTS = ONE_USER | EVERYONE | HELPERS
+WRITES = ["CHECKIN", "CLEAR", "STORE"]
+READS = [name for name in ARGUMENTS if name not in WRITES]
+
+
+def example(name):
+    return f"SIGNIN.{name} {ARGUMENTS[name]}"

@@ -1,0 +1,92 @@
+"""STORE's result appears at once or not at all."""
+
+import pytest
+
+from harness import wait_for
+from tests.behaviour.reports import interrupt, start, wait_until_idle
+from tests.support.session import Session
+
+SMALL = "SIGNIN.STORE s:%F dest DAYS 2025-01-06 2025-01-06 1 1"
+
+
+def test_the_old_value_and_ttl_are_replaced(db):
+    db.pipeline("SET dest 'a longer value' EX 5000", "SETBIT s:2025-01-06 9 1", "SETBIT s:2025-01-06 900 0")
+    assert db(SMALL) == 1
+    assert (db.bytes("dest"), db("TTL dest")) == (b"\x00\x40", -1)
+
+
+def test_ex_counts_seconds(db):
+    db("SETBIT s:2025-01-06 9 1")
+    before, _, after = db.pipeline("TIME", f"{SMALL} EX 5000", "TIME")
+    assert int(before[0]) <= db("PEXPIRETIME dest") // 1000 - 5000 <= int(after[0])
+
+
+def test_nobody_deletes_the_destination(db, stream):
+    db("SET dest old")
+    assert db(f"{SMALL} EX 5000") == db("EXISTS dest") == 0
+    assert stream.names() == ["SET", "UNLINK"]
+
+
+def test_the_destination_can_be_its_own_filter(db):
+    db.pipeline(["SET", "dest", b"\xf0"], ["SET", "s:2025-01-06", b"\x3c"])
+    assert db(f"{SMALL} FILTER dest") == 2
+    assert db.bytes("dest") == b"\x30"
+
+
+def test_a_long_store_shows_nothing_until_it_is_whole(server, db, rosters):
+    db("SET dest old")
+    watcher = Session(server)
+    watcher("WATCH dest")
+    reader, meanwhile = start(server, rosters.store, "GET dest", "DBSIZE")
+    assert meanwhile == ["old", len(rosters.keys) + 1]
+    assert wait_for(lambda: db("STRLEN dest") - len("old")) + len("old") == rosters.size
+    assert db.bytes("dest") == rosters.stored
+    assert reader.read() == 2 * rosters.size
+    assert watcher.transaction("PING") is None
+
+
+def test_a_long_store_replicates_as_one_set(server, db, rosters, stream):
+    assert interrupt(server, rosters.store) == 2 * rosters.size
+    assert stream.read() == [["SET", "dest", db("GET dest")]]
+
+
+@pytest.mark.parametrize(
+    ("meanwhile", "code"),
+    [
+        (["DEL s:2020-01-01"], "TRYAGAIN"),
+        (["DEL dest", "RPUSH dest x"], "WRONGTYPE"),
+        (["CONFIG SET maxmemory-policy noeviction maxmemory 1"], "OOM"),
+    ],
+)
+def test_a_failed_store_leaves_the_destination(server, db, rosters, meanwhile, code):
+    db("SET dest old")
+    reader, replies = start(server, rosters.store, *meanwhile, "DUMP dest")
+    assert str(reader.read()).startswith(code)
+    assert db("DUMP dest") == replies[-1]
+
+
+def test_a_store_whose_client_is_gone_writes_nothing(server, db, rosters):
+    start(server, rosters.store, "CLIENT KILL TYPE normal SKIPME yes")
+    server.admin.connection_pool.disconnect()
+    wait_until_idle(server)
+    assert server.call("EXISTS", "dest") == 0
+
+
+def test_nothing_is_written_while_writes_are_paused(server, db, rosters):
+    db("SET dest old")
+    reader, _ = start(server, rosters.store, "CLIENT PAUSE 600000 WRITE")
+    for _ in range(3):  # Jobs take turns, so the shorter STORE has reached its end after these.
+        assert db(rosters.report) == rosters.answer
+    assert db("GET dest") == "old"
+    db("CLIENT UNPAUSE")
+    reply = reader.read()
+    refused = str(reply).startswith("TRYAGAIN") and db("GET dest") == "old"
+    assert refused or (reply, db.bytes("dest")) == (2 * rosters.size, rosters.stored)
+
+
+def test_a_server_that_became_a_replica_does_not_store(server, db, rosters, spawn):
+    primary = spawn({"repl-diskless-sync-delay": 600})
+    reply = interrupt(server, rosters.store, f"REPLICAOF {primary.host} {primary.port}")
+    assert str(reply).startswith(("TRYAGAIN", "UNBLOCKED"))
+    wait_until_idle(server)
+    assert db("EXISTS dest") == 0
