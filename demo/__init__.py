@@ -1,0 +1,1 @@
+"""The sample data and the tour behind `scripts/run --demo`."""

@@ -1,0 +1,26 @@
+"""The questions that the demo asks."""
+
+from demo.population import LOYAL_USER
+
+KEY = "sign:%Y%m%d"
+USER = f"USER {LOYAL_USER}"
+
+QUESTIONS = {
+    "A user checks in": f"SIGNIN.CHECKIN {KEY} {USER} WITHSTREAK",
+    "A second tap earns nothing": f"SIGNIN.CHECKIN {KEY} {USER}",
+    "Their last 30 days": f"SIGNIN.CALENDAR {KEY} today-29 today {USER} BITS",
+    "Their tier this week": f"SIGNIN.TIER {KEY} today-6 today {USER}",
+    "Their record": f"SIGNIN.STATS {KEY} today-119 today {USER}",
+    "Monthly active users": f"SIGNIN.ACTIVE {KEY} today-29 today",
+    "Those of them who pay": f"SIGNIN.ACTIVE {KEY} today-29 today FILTER plan:paid",
+    "Rolling weekly active users": f"SIGNIN.TREND {KEY} today-2 today WINDOW 7",
+    "Sign-ups, and how many were back 1, 7 and 30 days later": (
+        f"SIGNIN.RETENTION {KEY} today-32 today-30 COHORT signup:%Y%m%d AFTER 1,7,30"
+    ),
+    "New, returning, resurrected and dormant users": f"SIGNIN.LIFECYCLE {KEY} yesterday today",
+    "Everyone's tiers this week": f"SIGNIN.TIERS {KEY} today-6 today",
+    "The longest streaks, as [user, days]": f"SIGNIN.TOP {KEY} 3 GRACE",
+    "Users whose 7-day streak is at risk today": (
+        f"SIGNIN.SEGMENT {KEY} DAYS today-7 yesterday 7 7 DAYS today today 0 0"
+    ),
+}
