@@ -2,6 +2,7 @@
 
 use crate::pattern::{MAX_TEXT, Pattern};
 use crate::slot::hash_tag;
+use crate::source::{Fence, bits_in_use};
 use crate::text::{Quoted, number};
 use crate::{Result, ensure, error};
 
@@ -62,5 +63,17 @@ impl Bucket {
         filled.extend([rest, &template[tag.end..]].concat());
         Pattern::parse(&filled)?;
         Ok(filled)
+    }
+}
+
+impl Fence for Bucket {
+    fn admit(&self, name: &[u8], roster: &[u8]) -> Result<()> {
+        ensure!(
+            bits_in_use(roster) <= self.size,
+            "BUCKET: the roster {} has users outside a bucket of size {}; check the size",
+            Quoted(name),
+            self.size
+        );
+        Ok(())
     }
 }

@@ -1,0 +1,100 @@
+//! The four layouts: which key and which bit stand for a user's day.
+
+use jiff::civil::Date;
+
+use crate::day::{Day, Span};
+use crate::pattern::{Layout, Name, Pattern};
+
+#[derive(Clone, Copy, Debug)]
+pub struct User<'a> {
+    /// What `%u` stands for.
+    pub text: &'a [u8],
+    /// The user's place in rosters.
+    pub bit: u64,
+}
+
+impl User<'_> {
+    /// A place that lies past the end of every roster.
+    pub const NO_BIT: u64 = u64::MAX;
+    /// The user of keys that name none.
+    pub const UNNAMED: Self = Self { text: b"", bit: Self::NO_BIT };
+}
+
+/// A pattern, with the options that say what its bits mean.
+#[derive(Clone, Debug)]
+pub struct Keys<'a> {
+    pub pattern: Pattern<'a>,
+    /// The bit of the first day in a month or year history.
+    pub first_bit: u8,
+    /// The day of bit 0 in a plain history.
+    pub origin: Day,
+}
+
+/// One of a pattern's keys, for any user.
+#[derive(Clone, Copy, Debug)]
+pub struct Key {
+    pub days: Span,
+    date: Date,
+    first_bit: u8,
+}
+
+impl<'a> Keys<'a> {
+    pub fn new(pattern: Pattern<'a>) -> Self {
+        Self { pattern, first_bit: 0, origin: Day::FIRST }
+    }
+
+    #[inline]
+    pub fn are_rosters(&self) -> bool {
+        self.pattern.layout() == Layout::Roster
+    }
+
+    /// Whether different users have different bits.
+    #[inline]
+    pub fn need_user(&self) -> bool {
+        self.are_rosters() || self.pattern.has_user()
+    }
+
+    /// All days that have a bit.
+    #[inline]
+    pub fn days(&self) -> Span {
+        Span::new(if self.pattern.layout() == Layout::Plain { self.origin } else { Day::FIRST }, Day::LAST)
+    }
+
+    /// The key that holds `day`.
+    #[inline]
+    pub fn key(&self, day: Day) -> Key {
+        if self.pattern.layout() == Layout::Plain {
+            return Key { days: self.days(), date: Date::ZERO, first_bit: 0 };
+        }
+        let date = day.date();
+        let (ordinal, length) = match self.pattern.layout() {
+            Layout::Month => (date.day().into(), date.days_in_month().into()),
+            Layout::Year => (date.day_of_year().into(), date.days_in_year().into()),
+            _ => (1, 1),
+        };
+        Key { days: Span::new(day - (ordinal - 1), day + (length - ordinal)), date, first_bit: self.first_bit }
+    }
+
+    /// The keys that hold the days of `span`, in order.
+    pub fn covering(&self, span: Span) -> impl Iterator<Item = Key> {
+        let span = span.within(self.days());
+        let key = move |day| span.contains(day).then(|| self.key(day));
+        std::iter::successors(key(span.first), move |earlier| key(earlier.days.last + 1))
+    }
+
+    #[inline]
+    pub fn name(&self, key: Key, user: User, name: &mut Name) {
+        self.pattern.render(key.date, user.text, name);
+    }
+
+    #[inline]
+    pub fn bit(&self, key: Key, day: Day, user: User) -> u64 {
+        if self.are_rosters() { user.bit } else { (day - key.days.first) as u64 + u64::from(key.first_bit) }
+    }
+}
+
+/// The byte that holds `bit`, and the bit's mask in it, in SETBIT's order.
+#[inline]
+pub fn locate(bit: u64) -> (usize, u8) {
+    ((bit / 8) as usize, 0x80 >> (bit % 8))
+}

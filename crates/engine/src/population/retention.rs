@@ -1,0 +1,329 @@
+//! Cohort tables: of the users of each period, how many came back when.
+
+use super::block::{Block, Set};
+use super::pass::{REREADING_BLOCK, Shape};
+use super::rosters::{Period, Rosters};
+use super::windows::{Window, count_windows};
+use super::{Population, Rows};
+use crate::day::{Day, MAX_DAYS, Span};
+use crate::pattern::Pattern;
+use crate::period::By;
+use crate::source::{Source, cost};
+use crate::text::{Quoted, decimal, items, split_once};
+use crate::{Result, ensure, error};
+
+/// Cohorts and later periods are intersected in squares of this side.
+const TILE: usize = 4;
+
+/// A column: back in any period from `first` to `last` after the cohort's own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct After {
+    pub first: i32,
+    /// `None` for "or later".
+    pub last: Option<i32>,
+}
+
+impl After {
+    pub fn exactly(periods: i32) -> Self {
+        Self { first: periods, last: Some(periods) }
+    }
+
+    /// `1,2-7,30+`.
+    pub fn parse_list(list: &[u8], by: By) -> Result<Vec<Self>> {
+        let mut columns = Vec::new();
+        for item in items(list) {
+            let (first, last) = match (item.strip_suffix(b"+"), split_once(item, b'-')) {
+                (Some(first), _) => (first, None),
+                (None, Some((first, last))) => (first, Some(last)),
+                (None, None) => (item, Some(item)),
+            };
+            let periods = |text| {
+                let periods = decimal(text).ok_or_else(|| error!("{} is not like 1, 2-7 or 30+", Quoted(item)))?;
+                ensure!(periods <= by.reach(), "{} reaches past the limit of {MAX_DAYS} days", Quoted(item));
+                Ok(periods as i32)
+            };
+            let column = Self { first: periods(first)?, last: last.map(periods).transpose()? };
+            ensure!(column.last.is_none_or(|last| column.first <= last), "{} ends before it begins", Quoted(item));
+            ensure!(columns.len() <= MAX_DAYS as usize, "the limit is {MAX_DAYS} columns");
+            columns.push(column);
+        }
+        Ok(columns)
+    }
+
+    fn is_exact(self) -> bool {
+        self.last == Some(self.first)
+    }
+
+    /// The days that it covers for the cohorts of the periods from `first` to `last`.
+    fn days(self, by: By, first: i32, last: i32) -> Span {
+        Span::new(by.first_day(first + self.first), self.last.map_or(Day::LAST, |to| by.first_day(last + to + 1) - 1))
+    }
+}
+
+pub struct Retention<'a> {
+    pub rows: Rows,
+    pub columns: &'a [After],
+    /// The rosters that make up the cohorts, if not the population's own.
+    pub cohort: Option<&'a Pattern<'a>>,
+    /// Only users who were never in such a roster before.
+    pub new: bool,
+    /// The last day that was asked for, if one was.
+    pub until: Option<Day>,
+}
+
+pub struct Table {
+    /// For each row, its place among the rows that have a cohort.
+    places: Vec<Option<usize>>,
+    /// For each column, its cell within a row: equal exact columns share one.
+    cells: Vec<usize>,
+    counts: Vec<u64>,
+}
+
+impl Table {
+    fn cell(&self, row: usize, cell: usize) -> u64 {
+        self.places[row].map_or(0, |place| self.counts[place * (self.cells.len() + 1) + cell])
+    }
+
+    pub fn size(&self, row: usize) -> u64 {
+        self.cell(row, 0)
+    }
+
+    /// Never over the cohort's size, which a check-in between two slices could otherwise bring about.
+    pub fn returned(&self, row: usize, column: usize) -> u64 {
+        self.cell(row, self.cells[column]).min(self.size(row))
+    }
+}
+
+/// What is the same for every block. A row of the tally is the cohort's size and then one cell for each column.
+struct Plan<'a> {
+    query: &'a Retention<'a>,
+    activity: &'a Rosters,
+    members: &'a Rosters,
+    cohorts: Vec<Period>,
+    /// The periods that exact columns may ask for.
+    targets: Vec<Period>,
+    /// The exact columns' distances, ascending, each with its cell.
+    exact: Vec<(i32, usize)>,
+    /// The same by distance; 0 where there is no column.
+    cell_at: Vec<usize>,
+}
+
+impl<S: Source> Population<'_, S> {
+    pub async fn retention(&self, query: &Retention<'_>) -> Result<Table> {
+        let (rows, by) = (query.rows, query.rows.by);
+        let asked = query.until.filter(|until| Some(*until) == self.clock.begun_elsewhere());
+        self.check_zone(asked.map_or(rows.asked, Span::one)).await?;
+
+        let own = by.days(rows.first, rows.last());
+        let own_spans = vec![if query.new && rows.count > 0 { Span::new(Day::FIRST, own.last) } else { own }];
+        let mut spans = if query.cohort.is_none() { own_spans.clone() } else { Vec::new() };
+        if rows.count > 0 {
+            spans.extend(query.columns.iter().map(|column| column.days(by, rows.first, rows.last())));
+        }
+        let activity = self.rosters(self.pattern, spans).await?;
+        let signups = match query.cohort {
+            Some(pattern) => Some(self.rosters(pattern, own_spans).await?),
+            None => None,
+        };
+        let (members, audience) = (signups.as_ref().unwrap_or(&activity), self.audience()?);
+        let plan = Plan::new(query, &activity, members);
+
+        let inputs = [&activity.inputs[..], signups.as_ref().map_or(&[], |rosters| &rosters.inputs)].concat();
+        let mut shape = Shape::new(&inputs, &audience);
+        let longest = members.inputs[members.range(own)].iter().map(|input| input.len).max();
+        shape.extent = shape.extent.min(longest.unwrap_or(0));
+        plan.describe(&mut shape, audience.inputs().next().is_some());
+
+        let width = query.columns.len() + 1;
+        let counts = self.sum(shape, plan.cohorts.len() * width, async |block, tally| {
+            let cohorts = plan.cohorts_in(block, &audience.in_block(block).await?).await?;
+            plan.count_exact(block, &cohorts, tally).await?;
+            plan.count_ranges(block, &cohorts, tally).await
+        });
+        let counts = counts.await?;
+
+        let mut places = vec![None; rows.count];
+        for (place, cohort) in plan.cohorts.iter().enumerate() {
+            places[(cohort.number - rows.first) as usize] = Some(place);
+        }
+        let cell =
+            |(column, cell): (&After, _)| if column.is_exact() { plan.cell_at[column.first as usize] } else { cell };
+        Ok(Table { places, cells: query.columns.iter().zip(1..).map(cell).collect(), counts })
+    }
+}
+
+impl<'a> Plan<'a> {
+    fn new(query: &'a Retention<'a>, activity: &'a Rosters, members: &'a Rosters) -> Self {
+        let (rows, by) = (query.rows, query.rows.by);
+        let mut cell_at = Vec::new();
+        for (column, cell) in query.columns.iter().zip(1..).filter(|(column, _)| column.is_exact()) {
+            cell_at.resize(cell_at.len().max(column.first as usize + 1), 0);
+            cell_at[column.first as usize] = cell;
+        }
+        let exact: Vec<_> = (0..).zip(cell_at.iter().copied()).filter(|(_, cell)| *cell != 0).collect();
+        let reach =
+            exact.first().zip(exact.last()).map(|(near, far)| by.days(rows.first + near.0, rows.last() + far.0));
+        Self {
+            cohorts: members.periods(by, members.range(by.days(rows.first, rows.last()))),
+            targets: reach.map_or(Vec::new(), |reach| activity.periods(by, activity.range(reach))),
+            query,
+            activity,
+            members,
+            exact,
+            cell_at,
+        }
+    }
+
+    fn width(&self) -> usize {
+        self.query.columns.len() + 1
+    }
+
+    fn ranges(&self) -> impl Iterator<Item = (&After, usize)> {
+        self.query.columns.iter().zip(1..).filter(|(column, _)| !column.is_exact())
+    }
+
+    /// Whether the exact columns lie close enough together for neighbouring cohorts to want the same periods.
+    fn is_dense(&self) -> bool {
+        let spread = self.exact.last().zip(self.exact.first()).map_or(0, |(far, near)| (far.0 - near.0) as usize);
+        self.cohorts.len() > 1 && spread + TILE <= 2 * self.exact.len()
+    }
+
+    fn describe(&self, shape: &mut Shape, filtered: bool) {
+        let (cohorts, ranges) = (self.cohorts.len(), self.ranges().count());
+        let built = |periods: &[Period]| periods.iter().filter(|period| period.rosters.len() > 1).count();
+        let window =
+            self.ranges().map(|(column, _)| column.last.map_or(cohorts, |last| (last - column.first) as usize + 1));
+        shape.held = if filtered || self.query.new { cohorts } else { built(&self.cohorts) }
+            + built(&self.targets)
+            + window.max().unwrap_or(0).min(cohorts);
+        shape.passes += cohorts * self.exact.len().min(self.targets.len()) / if self.is_dense() { 2 } else { 1 }
+            + ranges * (3 * cohorts + self.activity.inputs.len());
+        if cohorts > 1 {
+            shape.block = REREADING_BLOCK;
+        }
+    }
+
+    async fn cohorts_in<'b>(&self, block: &Block<'b>, audience: &Set<'b>) -> Result<Vec<Set<'b>>> {
+        let mut cohorts = vec![Set::Empty; self.cohorts.len()];
+        let Some(first) = self.cohorts.first().filter(|_| !audience.is_empty()) else { return Ok(cohorts) };
+        // Who may join a cohort. With NEW, being in one roster rules a user out of all later ones.
+        let mut eligible = audience.clone();
+        if self.query.new {
+            eligible =
+                block.and_not(&eligible, &block.union_of(&self.members.inputs[..first.rosters.start]).await?).await?;
+        }
+        for (period, cohort) in self.cohorts.iter().zip(&mut cohorts) {
+            *cohort =
+                block.and(&block.union_of(&self.members.inputs[period.rosters.clone()]).await?, &eligible).await?;
+            if self.query.new {
+                eligible = block.and_not(&eligible, cohort).await?;
+            }
+        }
+        Ok(cohorts)
+    }
+
+    /// Fills in the cohorts' sizes and the exact columns.
+    async fn count_exact<'b>(&self, block: &Block<'b>, cohorts: &[Set<'b>], tally: &mut [u64]) -> Result<()> {
+        let mut targets = Vec::with_capacity(self.targets.len());
+        if cohorts.iter().any(|cohort| !cohort.is_empty()) {
+            for period in &self.targets {
+                targets.push(block.union_of(&self.activity.inputs[period.rosters.clone()]).await?);
+            }
+        }
+        let mut first = 0;
+        while let Some(cohort) = self.cohorts.get(first) {
+            let near = |other: &&Period| other.number < cohort.number + 2 * TILE as i32;
+            let rows =
+                if self.is_dense() { self.cohorts[first..].iter().take(TILE).take_while(near).count() } else { 1 };
+            let (periods, sets) = (&self.cohorts[first..first + rows], &cohorts[first..first + rows]);
+            let tally = &mut tally[first * self.width()..];
+            if sets.iter().all(Set::is_empty) {
+                block.pace(cost::STEP).await?;
+            } else if rows > 1 {
+                self.count_tiles(block, periods, sets, &targets, tally).await?;
+            } else {
+                self.count_row(block, cohort.number, &sets[0], &targets, tally).await?;
+            }
+            first += rows;
+        }
+        Ok(())
+    }
+
+    async fn count_row<'b>(
+        &self,
+        block: &Block<'b>,
+        period: i32,
+        cohort: &Set<'b>,
+        targets: &[Set<'b>],
+        row: &mut [u64],
+    ) -> Result<()> {
+        let target = |&(distance, cell): &(i32, usize)| {
+            let index = self.targets.binary_search_by_key(&(period + distance), |target| target.number).ok()?;
+            Some((&targets[index], cell)).filter(|(set, _)| !set.is_empty())
+        };
+        block.pace(self.exact.len() * cost::STEP).await?;
+        // A cohort's size is its intersection with itself, which rides along with the first columns.
+        let wanted: Vec<_> = [(cohort, 0)].into_iter().chain(self.exact.iter().filter_map(target)).collect();
+        for group in wanted.chunks(TILE) {
+            let set = |index: usize| group[index.min(group.len() - 1)].0;
+            let counts = if group.len() <= 2 {
+                let [[a, b]] = block.count_pairs([cohort], [set(0), set(1)]).await?;
+                [a, b, 0, 0]
+            } else {
+                block.count_pairs([cohort], std::array::from_fn(set)).await?[0]
+            };
+            group.iter().zip(counts).for_each(|((_, cell), count)| row[*cell] += count);
+        }
+        Ok(())
+    }
+
+    async fn count_tiles<'b>(
+        &self,
+        block: &Block<'b>,
+        periods: &[Period],
+        cohorts: &[Set<'b>],
+        targets: &[Set<'b>],
+        tally: &mut [u64],
+    ) -> Result<()> {
+        let (near, far) =
+            (periods[0].number + self.exact[0].0, periods[periods.len() - 1].number + self.cell_at.len() as i32);
+        let reach = self.targets.partition_point(|target| target.number < near)
+            ..self.targets.partition_point(|target| target.number < far);
+        fn filled<'s, 'b>(sets: &'s [Set<'b>]) -> [&'s Set<'b>; TILE] {
+            std::array::from_fn(|index| &sets[index.min(sets.len() - 1)])
+        }
+        for (later, sets) in self.targets[reach.clone()].chunks(TILE).zip(targets[reach].chunks(TILE)) {
+            let counts = block.count_pairs(filled(cohorts), filled(sets)).await?;
+            for ((cohort, counts), row) in periods.iter().zip(counts).zip(tally.chunks_mut(self.width())) {
+                for (target, count) in later.iter().zip(counts) {
+                    let distance = usize::try_from(target.number - cohort.number).ok();
+                    if let Some(&cell) =
+                        distance.and_then(|distance| self.cell_at.get(distance)).filter(|cell| **cell != 0)
+                    {
+                        row[cell] += count;
+                    }
+                }
+            }
+        }
+        for (cohort, row) in cohorts.iter().zip(tally.chunks_mut(self.width())) {
+            row[0] += block.count(cohort).await?;
+        }
+        Ok(())
+    }
+
+    /// Fills in the columns that span several periods.
+    async fn count_ranges<'b>(&self, block: &Block<'b>, cohorts: &[Set<'b>], tally: &mut [u64]) -> Result<()> {
+        for (column, cell) in self.ranges() {
+            let rows = self.cohorts.iter().zip(cohorts).enumerate().filter(|(_, (_, mask))| !mask.is_empty());
+            let windows = rows.map(|(row, (period, mask))| Window {
+                rosters: self.activity.range(column.days(self.query.rows.by, period.number, period.number)),
+                mask,
+                cell: row * self.width() + cell,
+            });
+            let windows: Vec<_> = windows.filter(|window| !window.rosters.is_empty()).collect();
+            block.pace(cohorts.len() * cost::STEP).await?;
+            count_windows(block, &self.activity.inputs, &windows, tally).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,112 @@
+//! What a query needs from whoever holds the data.
+//!
+//! A server moves and frees strings whenever it runs, so bytes are only ever lent for a [`Turn`], and no turn can
+//! span a pause. Across pauses a query holds [`Input`]s, which name strings without pointing at them.
+
+use std::marker::PhantomData;
+use std::pin::pin;
+use std::task::{Context, Poll, Waker};
+use std::time::Instant;
+
+pub use futures_lite::future::yield_now as pause;
+
+use crate::Result;
+use crate::day::Span;
+use crate::pattern::Pattern;
+
+/// The cost of common steps, in bytes that a scan covers in the same time.
+pub mod cost {
+    /// Enough to be worth a look at the clock.
+    pub const CLOCK: usize = 128 << 10;
+    /// Looking a key or a hash field up.
+    pub const LOOKUP: usize = 4096;
+    /// Reading one byte that is in no cache.
+    pub const TOUCH: usize = 512;
+    /// A few dozen instructions.
+    pub const STEP: usize = 256;
+}
+
+/// Proof that the query is not paused. It exists only inside a plain closure, where nothing can be awaited.
+pub struct Turn(PhantomData<*const ()>);
+
+impl Turn {
+    #[inline]
+    pub fn take<R>(work: impl FnOnce(&Self) -> R) -> R {
+        work(&Self(PhantomData))
+    }
+}
+
+/// A string that a query reads again and again. Whatever it gains past `len` meanwhile is ignored.
+#[derive(Clone, Copy, Debug)]
+pub struct Input {
+    /// Counts from 0, in the order of [`Source::keep`].
+    pub id: usize,
+    pub len: usize,
+}
+
+pub trait Bitmaps {
+    /// At least `input.len` bytes.
+    fn bytes<'t>(&'t self, turn: &'t Turn, input: Input) -> Result<&'t [u8]>;
+
+    /// Records work done; see [`cost`].
+    fn spend(&self, work: usize);
+
+    /// Whether to pause now. An error ends the query.
+    fn due(&self) -> Result<bool>;
+}
+
+pub trait Source: Bitmaps {
+    /// The string at `name`, or `None` if there is no such key.
+    fn read<'t>(&'t self, turn: &'t Turn, name: &[u8]) -> Result<Option<&'t [u8]>>;
+
+    /// Like `read`, and registers the string as an input.
+    fn keep<'t>(&'t self, turn: &'t Turn, name: &[u8]) -> Result<Option<(Input, &'t [u8])>>;
+
+    /// Ends the query with an error if, during a pause, one of these rosters is removed or replaced.
+    fn watch_rosters(&self, pattern: &Pattern, days: Span);
+
+    /// The same for one key.
+    fn watch_key(&self, name: &[u8]);
+
+    /// Asks for working memory until the query ends.
+    fn reserve(&self, bytes: usize) -> Result<()>;
+
+    /// Announces work that is sure to come, so that too much is refused before it is begun.
+    fn expect(&self, work: usize) -> Result<()>;
+
+    /// When other threads must have stopped reading, or `None` if they are not worth waking.
+    fn deadline(&self) -> Option<Instant>;
+}
+
+/// Records `work`, and pauses if time is up.
+#[inline]
+pub async fn pace(bitmaps: &(impl Bitmaps + ?Sized), work: usize) -> Result<()> {
+    bitmaps.spend(work);
+    if bitmaps.due()? {
+        pause().await;
+    }
+    Ok(())
+}
+
+/// Runs `query` until it ends or pauses. Nothing ever wakes a query: its owner polls it again when it likes.
+#[inline]
+pub fn unpaused<T>(query: impl Future<Output = T>) -> Option<T> {
+    match pin!(query).poll(&mut Context::from_waker(Waker::noop())) {
+        Poll::Ready(result) => Some(result),
+        Poll::Pending => None,
+    }
+}
+
+/// A check on every roster that a call opens: that its bits are ones which the call's numbering of users can have.
+pub trait Fence {
+    fn admit(&self, name: &[u8], roster: &[u8]) -> Result<()>;
+}
+
+/// One more than the highest bit that a roster's last byte shows to be set, or 0. Check-ins end a roster on a set
+/// bit, so this finds the highest user without a scan; a roster that was allocated ahead shows nothing.
+pub fn bits_in_use(roster: &[u8]) -> u64 {
+    roster
+        .last()
+        .filter(|byte| **byte != 0)
+        .map_or(0, |byte| roster.len() as u64 * 8 - u64::from(byte.trailing_zeros()))
+}

@@ -1,0 +1,122 @@
+//! Questions about one user's days, in any layout, for one user or a batch.
+
+mod count;
+mod reader;
+mod stats;
+mod streak;
+
+pub use count::{Calendar, Count};
+pub use reader::UserDays;
+use smallvec::SmallVec;
+pub use stats::Stats;
+pub use streak::{PeriodStreak, Rules, Run, Streak};
+
+use crate::Result;
+use crate::clock::{Timeline, zone_not_chosen};
+use crate::day::Span;
+use crate::keys::{Keys, User};
+use crate::source::{Fence, Source, Turn, cost, pause};
+
+/// Where the days are read from.
+#[derive(Clone, Copy)]
+pub struct Records<'a> {
+    pub keys: &'a Keys<'a>,
+    pub excuses: &'a [Keys<'a>],
+    pub timeline: &'a Timeline,
+    pub fence: Option<&'a dyn Fence>,
+}
+
+/// A walk over a user's days in steps of at most 64, so that it can be paused between any two.
+pub trait Question {
+    /// One user's progress, and in the end the answer.
+    type State;
+
+    /// The days that the caller named.
+    fn asked(&self) -> Span;
+
+    /// The state of the `index`-th user of a batch.
+    fn start(&self, index: usize) -> Self::State;
+
+    /// Returns whether the answer is complete.
+    fn step<S: Source>(&self, state: &mut Self::State, days: &mut UserDays<S>) -> Result<bool>;
+}
+
+pub type Answers<Q> = SmallVec<[<Q as Question>::State; 1]>;
+
+/// Each user's answer, in order.
+#[inline]
+pub async fn ask<Q: Question>(
+    source: &impl Source,
+    records: Records<'_>,
+    users: &[User<'_>],
+    question: &Q,
+) -> Result<Answers<Q>> {
+    if let Some(day) = records.timeline.suspect_day(question.asked()) {
+        let tomorrow = Span::one(day);
+        let found = Box::pin(walk(source, records, tomorrow, users, &Count(tomorrow))).await?;
+        if found.iter().any(|count| count.days > 0) {
+            return Err(zone_not_chosen(day));
+        }
+    }
+    walk(source, records, records.timeline.past(), users, question).await
+}
+
+/// In rosters, all users take a step before any takes the next, so each roster is opened once for all of them. In
+/// histories one user finishes first, so each history is opened once.
+#[inline]
+async fn walk<Q: Question>(
+    source: &impl Source,
+    records: Records<'_>,
+    readable: Span,
+    users: &[User<'_>],
+    question: &Q,
+) -> Result<Answers<Q>> {
+    let mut states: Answers<Q> = SmallVec::with_capacity(users.len());
+    let mut unfinished: SmallVec<[u32; 1]> = SmallVec::with_capacity(users.len());
+    for index in 0..users.len() {
+        states.push(question.start(index));
+        unfinished.push(index as u32);
+    }
+    let (mut at, mut kept, mut watching) = (0, 0, false);
+    loop {
+        let finished = Turn::take(|turn| {
+            let mut days = UserDays::new(source, turn, records, readable, users.len() > 1);
+            let (states, mut round) = (&mut states[..], &mut unfinished[..]);
+            while let Some(&index) = round.get(at) {
+                days.turn_to(index as usize, users[index as usize]);
+                if question.step(&mut states[index as usize], &mut days)? {
+                    at += 1;
+                } else if records.keys.are_rosters() {
+                    round[kept] = index;
+                    (at, kept) = (at + 1, kept + 1);
+                }
+                if at == round.len() {
+                    (round, at, kept) = (&mut round[..kept], 0, 0);
+                }
+                source.spend(cost::STEP);
+                if !round.is_empty() && source.due()? {
+                    let left = round.len();
+                    unfinished.truncate(left);
+                    return Ok(false);
+                }
+            }
+            Ok(true)
+        })?;
+        if finished {
+            return Ok(states);
+        }
+        if !std::mem::replace(&mut watching, true) {
+            source.reserve(users.len() * size_of::<Q::State>())?;
+            for keys in [records.keys].into_iter().chain(records.excuses).filter(|keys| keys.are_rosters()) {
+                source.watch_rosters(&keys.pattern, readable);
+            }
+        }
+        pause().await;
+    }
+}
+
+/// A word with its lowest `n` bits set.
+#[inline]
+fn lowest(n: u32) -> u64 {
+    u64::MAX.checked_shr(64 - n).unwrap_or(0)
+}
