@@ -1,0 +1,185 @@
+//! Which bit of a roster is which user: the ID itself, its place in a `BUCKET`, or what the map `IDS` says.
+
+use std::cell::Cell;
+
+use signin_engine::bucket::Bucket;
+use signin_engine::ids::IdMap;
+use signin_engine::keys::{Keys, User};
+use signin_engine::source::{Fence, Source, Turn, bits_in_use, pace};
+use signin_engine::text::{Quoted, canonical_decimal};
+use signin_engine::{Result, ensure, error};
+use smallvec::SmallVec;
+
+use super::Call;
+use super::scope::{Scope, plain_key};
+use super::syntax::Opt;
+use crate::reply::Reply;
+use crate::server::{Gate, Hash};
+
+/// Users that are looked up in the map between two chances to pause.
+const LOOKUPS_A_TURN: usize = 64;
+
+pub type Users<'a> = SmallVec<[User<'a>; 1]>;
+
+pub enum Numbering<'a> {
+    Direct,
+    Bucket(Bucket),
+    Map(Map<'a>),
+}
+
+pub struct Map<'a> {
+    gate: &'a Gate,
+    pub name: &'a [u8],
+    /// How many users it had when last opened, if it existed. It can only have more by now.
+    count: Cell<Option<u64>>,
+}
+
+impl<'a> Map<'a> {
+    pub fn new(call: &Call<'a>, name: &'a [u8]) -> Result<Self> {
+        call.gate.watch_key(plain_key(call, name)?);
+        Ok(Self { gate: call.gate, name, count: None.into() })
+    }
+
+    pub fn with<R>(&self, work: impl FnOnce(&IdMap<Hash>) -> Result<R>) -> Result<R> {
+        Turn::take(|turn| {
+            let map = IdMap::open(self.name, self.gate.hash(turn, self.name)?)?;
+            self.count.set(map.exists().then(|| map.count()));
+            work(&map)
+        })
+    }
+
+    /// Gives each user the bit that the map has for it, or none.
+    pub async fn look_up(&self, users: &mut [User<'_>]) -> Result<()> {
+        for users in users.chunks_mut(LOOKUPS_A_TURN) {
+            self.with(|map| {
+                users
+                    .iter_mut()
+                    .try_for_each(|user| map.bit(user.text).map(|bit| user.bit = bit.unwrap_or(User::NO_BIT)))
+            })?;
+            pace(self.gate, 0).await?;
+        }
+        Ok(())
+    }
+}
+
+impl Fence for Map<'_> {
+    fn admit(&self, name: &[u8], roster: &[u8]) -> Result<()> {
+        let covered = || self.count.get().is_some_and(|count| bits_in_use(roster) <= count);
+        if !covered() {
+            self.with(|_| Ok(()))?;
+        }
+        let (roster, map) = (Quoted(name), Quoted(self.name));
+        ensure!(
+            self.count.get().is_some(),
+            "IDS: the roster {roster} exists but the ID map {map} does not; check the map's name, or restore it"
+        );
+        ensure!(
+            covered(),
+            "IDS: the roster {roster} has users that the ID map {map} lacks; it is another map, or an older copy"
+        );
+        Ok(())
+    }
+}
+
+impl<'a> Numbering<'a> {
+    #[inline]
+    pub fn new(call: &Call<'a>) -> Result<Self> {
+        if let Some(words) = call.words(Opt::Bucket) {
+            call.only_if(false, &[Opt::Ids], "can't be used with BUCKET: the map already numbers users from 0")?;
+            return Bucket::parse(words[0], words[1]).map(Self::Bucket).map_err(|error| error.about("BUCKET"));
+        }
+        Ok(call.get(Opt::Ids, |name| Map::new(call, name))?.map_or(Self::Direct, Self::Map))
+    }
+
+    #[inline]
+    pub fn map(&self) -> Option<&Map<'a>> {
+        if let Self::Map(map) = self { Some(map) } else { None }
+    }
+
+    /// The check on rosters for a call that names its users.
+    #[inline]
+    pub fn fence(&self) -> Option<&dyn Fence> {
+        self.map().map(|map| map as _)
+    }
+
+    /// The check on rosters for a call about everyone in them.
+    pub fn population_fence(&self) -> Option<&dyn Fence> {
+        if let Self::Bucket(bucket) = self { Some(bucket) } else { self.fence() }
+    }
+
+    /// A map's bits are left to [`Map::look_up`].
+    #[inline]
+    fn bit(&self, text: &[u8]) -> Result<u64> {
+        let id = || {
+            canonical_decimal(text).ok_or_else(|| {
+                error!(
+                    "USER {} is not a 64-bit decimal without sign or leading zeros; for other IDs, add IDS with a key for their map",
+                    Quoted(text)
+                )
+            })
+        };
+        match self {
+            Self::Direct => id(),
+            Self::Bucket(bucket) => bucket.bit(id()?),
+            Self::Map(_) => Ok(User::NO_BIT),
+        }
+    }
+
+    /// Replies with the user of each of `bits`, between what `before` and `after` add for its index.
+    pub async fn name_users(
+        &self,
+        call: &Call<'_>,
+        reply: &mut Reply,
+        bits: &[u64],
+        before: impl Fn(&mut Reply),
+        after: impl Fn(&mut Reply, usize),
+    ) -> Result<()> {
+        reply.array(bits.len());
+        for (bits, first) in bits.chunks(LOOKUPS_A_TURN).zip((0..).step_by(LOOKUPS_A_TURN)) {
+            let mut name_all = |map: Option<&IdMap<Hash>>| {
+                for (bit, index) in bits.iter().zip(first..) {
+                    before(reply);
+                    match (map, self) {
+                        (Some(map), _) => reply.text(map.text(*bit)?),
+                        (_, Self::Bucket(bucket)) => reply.integer(bucket.first_user() + bit),
+                        _ => reply.integer(*bit),
+                    }
+                    after(reply, index);
+                }
+                Ok(())
+            };
+            match self.map() {
+                Some(map) => map.with(|map| name_all(Some(map))),
+                None => name_all(None),
+            }?;
+            call.pace(reply, bits.len()).await?;
+        }
+        Ok(())
+    }
+}
+
+impl<'a> Scope<'a> {
+    /// The call's users, or one nameless user if the keys need none. A map's bits are not looked up yet.
+    #[inline]
+    pub fn named_users(&self) -> Result<Users<'a>> {
+        let texts = self.user_texts(self.all_keys().any(Keys::need_user))?;
+        let in_rosters = self.all_keys().any(Keys::are_rosters);
+        let mut users = Users::with_capacity(texts.len());
+        for text in texts {
+            users.push(User { text, bit: if in_rosters { self.numbering.bit(text)? } else { User::NO_BIT } });
+        }
+        if users.is_empty() {
+            users.push(User::UNNAMED);
+        }
+        Ok(users)
+    }
+
+    #[inline]
+    pub async fn users(&self) -> Result<Users<'a>> {
+        let mut users = self.named_users()?;
+        if let Some(map) = self.numbering.map() {
+            map.look_up(&mut users).await?;
+        }
+        Ok(users)
+    }
+}

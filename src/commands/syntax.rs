@@ -1,0 +1,105 @@
+//! The options that commands draw on, and how each is written.
+
+use Value::{Integer, Many, Text};
+
+pub const MAX_USERS: usize = 10_000;
+
+/// An argument, by its name in the docs.
+#[derive(Clone, Copy)]
+pub enum Value {
+    Text(&'static str),
+    Integer(&'static str),
+    /// In an option, as many as the value before it says; otherwise all that are left.
+    Many(&'static str),
+}
+
+impl Value {
+    pub fn name(self) -> &'static str {
+        let (Text(name) | Integer(name) | Many(name)) = self;
+        name
+    }
+}
+
+pub const RANGE: &[Value] = &[Text("from"), Text("to")];
+
+pub struct Syntax {
+    pub keyword: &'static str,
+    pub values: &'static [Value],
+    /// How often it may be given.
+    pub most: usize,
+}
+
+macro_rules! options {
+    ($($option:ident: $keyword:literal $values:tt x $most:literal,)+) => {
+        #[derive(Clone, Copy, PartialEq, Eq)]
+        pub enum Opt { $($option),+ }
+
+        static SYNTAX: &[Syntax] = &[$(Syntax { keyword: $keyword, values: &$values, most: $most }),+];
+    };
+}
+
+options! {
+    User: "USER" [Text("id")] x 1,
+    Users: "USERS" [Integer("n"), Many("id")] x 1,
+    Tz: "TZ" [Text("zone")] x 1,
+    DayStart: "DAYSTART" [Text("hh:mm")] x 1,
+    WeekStart: "WEEKSTART" [Text("weekday")] x 1,
+    FirstBit: "FIRSTBIT" [Integer("0|1")] x 1,
+    Origin: "ORIGIN" [Text("day")] x 1,
+    Bucket: "BUCKET" [Integer("index"), Integer("size")] x 1,
+    Ids: "IDS" [Text("map")] x 1,
+    Day: "DAY" [Text("day")] x 1,
+    Also: "ALSO" [Text("pattern")] x 8,
+    Keep: "KEEP" [Integer("days")] x 1,
+    WithStreak: "WITHSTREAK" [] x 1,
+    Grace: "GRACE" [] x 1,
+    Excuse: "EXCUSE" [Text("pattern")] x 8,
+    Rest: "REST" [Text("weekdays")] x 1,
+    Since: "SINCE" [Text("day")] x 1,
+    By: "BY" [Text("day|week|month")] x 1,
+    Min: "MIN" [Integer("days")] x 1,
+    Levels: "LEVELS" [Text("name:days,...")] x 1,
+    Bits: "BITS" [] x 1,
+    Filter: "FILTER" [Text("bitmap")] x 32,
+    Exclude: "EXCLUDE" [Text("bitmap")] x 32,
+    Window: "WINDOW" [Integer("periods")] x 1,
+    After: "AFTER" [Text("list")] x 1,
+    Periods: "PERIODS" [Integer("n")] x 1,
+    Cohort: "COHORT" [Text("pattern")] x 1,
+    New: "NEW" [] x 1,
+    Until: "UNTIL" [Text("day")] x 1,
+    Days: "DAYS" [Text("from"), Text("to"), Integer("min"), Text("max")] x 32,
+    Count: "COUNT" [Integer("n")] x 1,
+    Ex: "EX" [Integer("seconds")] x 1,
+}
+
+impl Opt {
+    #[inline]
+    pub fn syntax(self) -> &'static Syntax {
+        &SYNTAX[self as usize]
+    }
+
+    pub fn keyword(self) -> &'static str {
+        self.syntax().keyword
+    }
+
+    pub fn is_required(self) -> bool {
+        self == Self::Days
+    }
+
+    #[inline]
+    pub const fn bit(self) -> u64 {
+        1 << self as u64
+    }
+}
+
+/// What says which moment is which day.
+pub const CLOCK: &[Opt] = &[Opt::Tz, Opt::DayStart];
+/// What says which bit of a roster is which user.
+pub const NUMBERING: &[Opt] = &[Opt::Bucket, Opt::Ids];
+/// What says which bit of a history is which day.
+pub const HISTORY: &[Opt] = &[Opt::FirstBit, Opt::Origin];
+pub const WHO: &[Opt] = &[Opt::User, Opt::Users];
+pub const AUDIENCE: &[Opt] = &[Opt::Filter, Opt::Exclude];
+pub const PERIOD: &[Opt] = &[Opt::By, Opt::WeekStart];
+pub const STREAK_RULES: &[Opt] = &[Opt::Day, Opt::Grace, Opt::Excuse, Opt::Rest, Opt::Since];

@@ -1,0 +1,249 @@
+//! Checking in, and undoing it. Everything is checked before the first bit changes, so a write is whole or absent.
+
+use signin_engine::day::{Day, MAX_DAYS, Span};
+use signin_engine::keys::{Key, Keys, User, locate};
+use signin_engine::pattern::{Layout, Name};
+use signin_engine::source::{Fence, Source, Turn};
+use signin_engine::text::Quoted;
+use signin_engine::user::{Answers, Run, ask};
+use signin_engine::{Result, ensure, error};
+use smallvec::{SmallVec, smallvec};
+
+use super::numbering::Map;
+use super::scope::Scope;
+use super::syntax::{CLOCK, HISTORY, NUMBERING, Opt, RANGE, WHO};
+use super::{Call, Command, Effect};
+use crate::reply::Reply;
+use crate::server::Bitmap;
+use crate::stats;
+
+/// These keep a write within a few milliseconds.
+const MAX_PAIRS: usize = 4000;
+const MAX_USERS_WITH_STREAK: usize = 100;
+
+/// One key of a write.
+struct Target<'t> {
+    keys: &'t Keys<'t>,
+    key: Key,
+    name: &'t [u8],
+    users: &'t [User<'t>],
+    /// The index of the first of `users`, if the key is the command's own and not one of `ALSO`.
+    first_own: Option<usize>,
+}
+
+impl Target<'_> {
+    #[inline]
+    fn bits(&self, day: Day) -> impl ExactSizeIterator<Item = u64> {
+        self.users.iter().map(move |user| self.keys.bit(self.key, day, *user))
+    }
+}
+
+impl Scope<'_> {
+    /// Visits each key that holds some of `span` for some of `users`, the command's own first.
+    #[inline]
+    fn each_target(&self, span: Span, users: &[User], mut visit: impl FnMut(Target) -> Result<()>) -> Result<()> {
+        let mut name = Name::new();
+        for (keys, own) in self.written().zip([true].into_iter().chain(std::iter::repeat(false))) {
+            let sharing = if keys.pattern.has_user() { 1 } else { users.len() };
+            for key in keys.covering(span) {
+                for (index, users) in users.chunks(sharing).enumerate() {
+                    keys.name(key, users[0], &mut name);
+                    visit(Target { keys, key, name: &name, users, first_own: own.then_some(index) })?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The number of keys that a write covers for one user.
+    #[inline]
+    fn count_targets(&self, span: Span, users: usize) -> Result<usize> {
+        let keys = match span.len() {
+            1 => 1 + self.also.len(),
+            _ => self.written().map(|keys| keys.covering(span).take(MAX_PAIRS + 1).count()).sum(),
+        };
+        ensure!(keys * users <= MAX_PAIRS, "the limit for one write is {MAX_PAIRS} pairs of user and key; split it up");
+        Ok(keys)
+    }
+
+    /// Opens a key for writing, if it agrees with the ID map.
+    #[inline]
+    fn open(&self, target: &Target) -> Result<Bitmap<'_>> {
+        let bitmap = self.call.gate.bitmap(target.name)?;
+        if let Some(map) = self.numbering.map() {
+            ensure!(map.name != target.name, "IDS: {} is also a key that this call writes", Quoted(map.name));
+            if let Some(roster) = bitmap.contents().filter(|_| target.keys.are_rosters()) {
+                map.admit(target.name, roster)?;
+            }
+        }
+        Ok(bitmap)
+    }
+}
+
+pub const CHECKIN: Command = Command {
+    name: "SIGNIN.CHECKIN",
+    summary: "Checks a user in, and tells whether the day is new.",
+    complexity: "O(1) for each user and key; WITHSTREAK adds the cost of SIGNIN.STREAK",
+    effect: Effect::WritesKey,
+    key: "pattern",
+    values: &[],
+    options: &[
+        WHO,
+        &[Opt::Day, Opt::Also, Opt::Keep, Opt::WithStreak, Opt::Excuse, Opt::Rest, Opt::Since],
+        CLOCK,
+        HISTORY,
+        NUMBERING,
+    ],
+    handler: handler!(checkin),
+};
+
+async fn checkin(call: &Call<'_>, reply: &mut Reply) -> Result<()> {
+    let scope = Scope::new(call)?;
+    let (day, mut users) = (writable_day(&scope)?, scope.named_users()?);
+    let (span, expiry) = (Span::one(day), expiry(&scope, day)?);
+    let several = scope.count_targets(span, users.len())? > 1 || users.len() > 1 && scope.keys.pattern.has_user();
+    let new_ids = scope.numbering.map().map(|map| assign(&scope, map, day, &mut users)).transpose()?;
+    let streaks = streaks(&scope, day, &users).await?;
+
+    let open = |target: &Target| {
+        let (bitmap, highest) = (scope.open(target)?, target.bits(day).max().unwrap_or(0));
+        let limit = call.settings.max_user_offset;
+        ensure!(
+            highest <= limit
+                || !target.keys.are_rosters()
+                || locate(highest).0 < bitmap.contents().map_or(0, <[u8]>::len),
+            "bit {highest} is past the limit of {limit} for a roster (signin.max-user-offset); cut users into \
+             ranges with BUCKET, or give large and sparse IDs dense bits with IDS"
+        );
+        Ok((bitmap, highest))
+    };
+    // A lone key is checked as it is opened for the write.
+    if several || new_ids.is_some() {
+        scope.each_target(span, &users, |target| open(&target).map(drop))?;
+    }
+    if let Some((map, changes)) = scope.numbering.map().zip(new_ids).filter(|(_, changes)| !changes.is_empty()) {
+        call.gate.set_fields(map.name, &changes)?;
+    }
+    let mut news = SmallVec::<[bool; 16]>::with_capacity(users.len());
+    scope.each_target(span, &users, |target| {
+        let ((bitmap, highest), own) = (open(&target)?, target.first_own.is_some());
+        bitmap.set(target.bits(day), highest, expiry.filter(|_| own), |new| {
+            if own {
+                news.push(new);
+            }
+        });
+        Ok(())
+    })?;
+
+    scope.begin_batch(reply, users.len());
+    for (index, new) in news.into_iter().enumerate() {
+        (if new { &stats::CHECKINS } else { &stats::REPEATED_CHECKINS }).add(1);
+        if let Some(streak) = streaks.get(index) {
+            reply.map(3);
+            reply.field("new").integer(new);
+            reply.field("day").day(&scope.timeline, Some(day));
+            reply.field("streak").integer(streak.length());
+        } else {
+            reply.integer(new);
+        }
+    }
+    Ok(())
+}
+
+#[inline]
+fn writable_day(scope: &Scope) -> Result<Day> {
+    let day = scope.day()?;
+    if let Some(clock) = scope.timeline.clock() {
+        ensure!(
+            day <= clock.today(),
+            "DAY {day} is in the future: today is {} in {} (set the zone with TZ or signin.timezone)",
+            clock.today(),
+            clock.zone()
+        );
+    }
+    let first = scope.written().map(|keys| keys.days().first).max().unwrap_or(Day::FIRST);
+    ensure!(first <= day, "DAY {day} is before ORIGIN {first}, so it has no bit");
+    Ok(day)
+}
+
+/// When `KEEP` makes the key of `day` expire.
+#[inline]
+fn expiry(scope: &Scope, day: Day) -> Result<Option<i64>> {
+    let Some(days) = scope.call.number(Opt::Keep, 0..=MAX_DAYS as u64)? else { return Ok(None) };
+    let clock = scope.timeline.clock().filter(|_| scope.keys.pattern.layout() != Layout::Plain);
+    let clock = clock.ok_or_else(|| error!("KEEP needs a key with date fields; a plain history has no last day"))?;
+    let last = scope.keys.key(day).days.last + days as i32;
+    let end = clock.end_of(last).filter(|end| *end > scope.call.now);
+    end.map(Some).ok_or_else(|| error!("KEEP {days} ended with {last}, so DAY {day} would expire at once"))
+}
+
+/// Each user's streak if the call asks for it.
+#[inline]
+async fn streaks(scope: &Scope<'_>, day: Day, users: &[User<'_>]) -> Result<Answers<Run>> {
+    let call = scope.call;
+    call.only_if(call.has(Opt::WithStreak), &[Opt::Excuse, Opt::Rest, Opt::Since], "needs WITHSTREAK")?;
+    if !call.has(Opt::WithStreak) {
+        return Ok(SmallVec::new());
+    }
+    ensure!(users.len() <= MAX_USERS_WITH_STREAK, "the limit is {MAX_USERS_WITH_STREAK} users with WITHSTREAK");
+    let rules = scope.rules()?;
+    ensure!(rules.since <= day, "SINCE is after DAY, so the day would be in no streak");
+    ask(call.gate, scope.records(), users, &Run::new(day, scope.timeline.past().last, rules)).await
+}
+
+/// Gives every user a bit, and returns the changes that the map needs for it.
+fn assign(scope: &Scope, map: &Map, day: Day, users: &mut [User]) -> Result<Vec<Vec<u8>>> {
+    let (gate, texts) = (scope.call.gate, users.iter().map(|user| user.text).collect::<SmallVec<[_; 1]>>());
+    gate.admit_hash(map.name)?;
+    let (existed, assignment) = map.with(|map| Ok((map.exists(), map.assign(&texts)?)))?;
+    users.iter_mut().zip(assignment.bits).for_each(|(user, bit)| user.bit = bit);
+    if assignment.changes.is_empty() {
+        return Ok(Vec::new());
+    }
+    // A new bit must have no past. For a new map that takes a look at every day there is; for one that may have been
+    // restored from an older backup, yesterday's roster is the likeliest witness.
+    let days = if existed { Span::one(day - 1) } else { Span::new(Day::FIRST, scope.timeline.past().last + 2) };
+    for keys in scope.all_keys().filter(|keys| keys.are_rosters()) {
+        ensure!(keys.pattern.day_named(map.name).is_none(), "IDS: {} is the name of a roster", Quoted(map.name));
+        for day in days.within(keys.days()).days().rev() {
+            let name = keys.pattern.name(day, b"");
+            Turn::take(|turn| gate.read(turn, &name)?.map_or(Ok(()), |roster| map.admit(&name, roster)))?;
+        }
+    }
+    Ok(assignment.changes)
+}
+
+pub const CLEAR: Command = Command {
+    name: "SIGNIN.CLEAR",
+    summary: "Removes a user's check-ins.",
+    complexity: "O(K) for each user, where K is the number of keys that the days cover",
+    effect: Effect::WritesKey,
+    key: "pattern",
+    values: RANGE,
+    options: &[WHO, &[Opt::Also], CLOCK, HISTORY, NUMBERING],
+    handler: handler!(clear),
+};
+
+async fn clear(call: &Call<'_>, reply: &mut Reply) -> Result<()> {
+    let scope = Scope::new(call)?;
+    let range = scope.range()?;
+    scope.count_targets(range, call.words(Opt::Users).map_or(1, <[_]>::len))?;
+    let users = scope.users().await?;
+    scope.each_target(range, &users, |target| scope.open(&target).map(drop))?;
+
+    let mut counts: SmallVec<[u32; 4]> = smallvec![0; users.len()];
+    scope.each_target(range, &users, |target| {
+        let days = range.within(target.key.days);
+        let ranges = target.bits(days.first).zip(target.bits(days.last)).map(|(first, last)| first..=last);
+        let mut counts = target.first_own.map(|first| counts[first..].iter_mut());
+        scope.open(&target)?.clear(ranges, |cleared| {
+            if let Some(count) = counts.as_mut().and_then(Iterator::next) {
+                *count += cleared;
+            }
+        });
+        Ok(())
+    })?;
+    scope.begin_batch(reply, users.len());
+    counts.into_iter().for_each(|count| reply.integer(count));
+    Ok(())
+}

@@ -1,0 +1,163 @@
+//! The caller's right to keys other than the declared one.
+
+use std::cell::{Cell, OnceCell};
+use std::ffi::c_int;
+use std::ptr::null_mut;
+
+use signin_engine::text::Quoted;
+use signin_engine::{Result, error};
+
+use super::Access;
+use crate::commands::{Command, Effect};
+use crate::server::api::{Context, OK, RawText, Text, bytes_of, raw, since_7_2};
+
+type User = *mut raw::RedisModuleUser;
+
+/// After this many keys it pays to find out whether the user may use any key at all.
+const CHECKS_BEFORE_SHORTCUT: u32 = 3;
+
+pub struct Acl {
+    command: &'static Command,
+    command_name: Cell<RawText>,
+    owned_command_name: OnceCell<Text>,
+    /// `None` for the AOF, a primary or another module, which may do anything.
+    user_name: OnceCell<Option<Text>>,
+    /// Valid for one slice: ACL DELUSER frees what it points to.
+    user: Cell<User>,
+    checks: Cell<u32>,
+    all_keys: Cell<bool>,
+}
+
+impl Acl {
+    #[inline]
+    pub fn new(command: &'static Command, command_name: RawText) -> Self {
+        Self {
+            command,
+            command_name: command_name.into(),
+            owned_command_name: OnceCell::new(),
+            user_name: OnceCell::new(),
+            user: Cell::new(null_mut()),
+            checks: 0.into(),
+            all_keys: false.into(),
+        }
+    }
+
+    pub fn leave_command(&self, context: Context) {
+        self.user_name(context);
+        // SAFETY: the command is still running.
+        let owned = self.owned_command_name.get_or_init(|| Text::new(unsafe { bytes_of(self.command_name.get()) }));
+        self.command_name.set(owned.raw());
+    }
+
+    /// Forgets all that may have changed during a pause.
+    #[inline]
+    pub fn resume(&self) {
+        self.checks.set(0);
+        self.all_keys.set(false);
+        let user = self.user.replace(null_mut());
+        if !user.is_null() {
+            // SAFETY: this frees our handle, and doesn't look at the user.
+            unsafe { api!(RedisModule_FreeModuleUser)(user) };
+        }
+    }
+
+    /// Whether the server's own check of the declared key covers this access to it.
+    #[inline]
+    pub fn is_declared(&self, access: Access) -> bool {
+        access == Access::Read || self.command.effect == Effect::WritesKey && since_7_2()
+    }
+
+    /// Asking for the current user crashes the server if there is none, so it is only done for scripts, whose client
+    /// can't be found by its ID.
+    #[inline]
+    fn user_name(&self, context: Context) -> Option<&Text> {
+        // SAFETY: this runs first while the command does, and both functions return a string of ours or null.
+        let find = || unsafe {
+            let id = api!(RedisModule_GetClientId)(context.raw());
+            Text::own(api!(RedisModule_GetClientUserNameById)(context.raw(), id)).or_else(|| {
+                let scripted = context.is(raw::REDISMODULE_CTX_FLAGS_LUA)
+                    && !context.is(raw::REDISMODULE_CTX_FLAGS_REPLICATED | raw::REDISMODULE_CTX_FLAGS_LOADING);
+                scripted.then(|| Text::own(api!(RedisModule_GetCurrentUserName)(context.raw())))?
+            })
+        };
+        self.user_name.get_or_init(find).as_ref()
+    }
+
+    #[inline]
+    pub fn check(&self, context: Context, key: &Text, access: Access) -> Result<()> {
+        let Some(name) = self.user_name(context) else { return Ok(()) };
+        if self.user.get().is_null() {
+            // SAFETY: the handle is ours, or null if the user was deleted.
+            self.user.set(unsafe { api!(RedisModule_GetModuleUserFromUserName)(name.raw()) });
+        }
+        let user = self.user.get();
+        if !user.is_null() && self.allows(user, key, access) {
+            Ok(())
+        } else {
+            Err(self.refuse(context, name, key, access))
+        }
+    }
+
+    #[inline]
+    fn allows(&self, user: User, key: &Text, access: Access) -> bool {
+        let on_key = |flags: u32| {
+            // SAFETY: the user and the key are valid.
+            unsafe { api!(RedisModule_ACLCheckKeyPermissions)(user, key.raw(), flags as c_int) == OK }
+        };
+        let reads = raw::REDISMODULE_CMD_KEY_ACCESS;
+        let writes = reads | raw::REDISMODULE_CMD_KEY_UPDATE;
+        // Before Redis 7.2 a module's commands are in no category, so `-@write` leaves them allowed.
+        if access == Access::Write && !since_7_2() && !may_run(user, Text::new(b"SETBIT").raw(), key, 4) {
+            return false;
+        }
+        match (access, self.command.effect == Effect::WritesKey) {
+            (Access::Read, true) => on_key(reads),
+            (Access::Write, false) => on_key(writes) && self.as_declared(user, key, || true),
+            (Access::Read, false) => self.as_declared(user, key, || on_key(reads)),
+            (Access::Write, true) => self.as_declared(user, key, || on_key(writes)),
+        }
+    }
+
+    /// Whether the user could run this command with `key` as its declared key. Unlike a check of the key alone, that
+    /// keeps a selector such as `(~other:* +ttl)` from opening its keys to us. A rule that lets the empty name through
+    /// is `~*`, or else the empty pattern, which the cheaper check still tells apart.
+    #[inline]
+    fn as_declared(&self, user: User, key: &Text, cheaper_check: impl Fn() -> bool) -> bool {
+        let may_run = |key: &Text| may_run(user, self.command_name.get(), key, self.command.least_arguments());
+        if self.checks.replace(self.checks.get() + 1) == CHECKS_BEFORE_SHORTCUT {
+            self.all_keys.set(may_run(&Text::new(b"")));
+        }
+        if self.all_keys.get() { cheaper_check() } else { may_run(key) }
+    }
+
+    #[cold]
+    fn refuse(&self, context: Context, name: &Text, key: &Text, access: Access) -> signin_engine::Error {
+        if !self.user.get().is_null() {
+            let reason = raw::RedisModuleACLLogEntryReason_REDISMODULE_ACL_LOG_KEY;
+            // SAFETY: the context, the user and the key are valid.
+            unsafe { api!(RedisModule_ACLAddLogEntry)(context.raw(), self.user.get(), key.raw(), reason) };
+        }
+        let action = match access {
+            Access::Read => "read",
+            Access::Write if since_7_2() => "write",
+            Access::Write => "write (with this command and with SETBIT)",
+        };
+        error!(Denied, "User {} has no permissions to {action} the key {}", Quoted(name.bytes()), Quoted(key.bytes()))
+    }
+}
+
+#[inline]
+fn may_run(user: User, command: RawText, key: &Text, argc: usize) -> bool {
+    // Only the first two matter; the rest make up the arity.
+    let mut argv = [key.raw(); 8];
+    argv[0] = command;
+    // SAFETY: the user and all `argc` arguments are valid.
+    unsafe { api!(RedisModule_ACLCheckCommandPermissions)(user, argv[..argc].as_mut_ptr(), argc as c_int) == OK }
+}
+
+impl Drop for Acl {
+    #[inline]
+    fn drop(&mut self) {
+        self.resume();
+    }
+}
