@@ -4,12 +4,12 @@ use signin_engine::bucket::{Bucket, MAX_USER};
 use signin_engine::keys::User;
 use signin_engine::pattern::Name;
 use signin_engine::slot::slot;
+use signin_engine::syntax::{CLOCK, HISTORY, MAX_USERS, NUMBERING, Opt, RANGE, Value, WHO};
 use signin_engine::text::number;
 use signin_engine::{Result, ensure};
 
 use super::numbering::Map;
 use super::scope::{Scope, check_user_text};
-use super::syntax::{CLOCK, HISTORY, MAX_USERS, NUMBERING, Opt, RANGE, Value, WHO};
 use super::{Call, Command, Effect};
 use crate::reply::Reply;
 

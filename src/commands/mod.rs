@@ -16,7 +16,6 @@ mod numbering;
 mod population;
 mod scope;
 mod segments;
-pub mod syntax;
 mod user;
 mod writes;
 
@@ -24,8 +23,8 @@ use std::pin::Pin;
 
 pub use call::Call;
 use signin_engine::Result;
+use signin_engine::syntax::{Opt, Value};
 
-use self::syntax::{Opt, Value};
 use crate::reply::Reply;
 
 pub static COMMANDS: &[Command] = &[

@@ -6,13 +6,13 @@ use signin_engine::bucket::Bucket;
 use signin_engine::ids::IdMap;
 use signin_engine::keys::{Keys, User};
 use signin_engine::source::{Fence, Source, Turn, bits_in_use, pace};
-use signin_engine::text::{Quoted, canonical_decimal};
+use signin_engine::syntax::Opt;
+use signin_engine::text::{Quoted, decimal};
 use signin_engine::{Result, ensure, error};
 use smallvec::SmallVec;
 
 use super::Call;
 use super::scope::{Scope, plain_key};
-use super::syntax::Opt;
 use crate::reply::Reply;
 use crate::server::{Gate, Hash};
 
@@ -111,9 +111,9 @@ impl<'a> Numbering<'a> {
     #[inline]
     fn bit(&self, text: &[u8]) -> Result<u64> {
         let id = || {
-            canonical_decimal(text).ok_or_else(|| {
+            decimal(text).ok_or_else(|| {
                 error!(
-                    "USER {} is not a 64-bit decimal without sign or leading zeros; for other IDs, add IDS with a key for their map",
+                    "USER {} is not a whole number of at most 64 bits; for other IDs, add IDS with a key for their map",
                     Quoted(text)
                 )
             })

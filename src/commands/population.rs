@@ -4,11 +4,11 @@ use signin_engine::clock::Clock;
 use signin_engine::day::{Day, Span};
 use signin_engine::pattern::{Layout, Pattern};
 use signin_engine::population::{After, Population, Retention, Rows};
+use signin_engine::syntax::{AUDIENCE, CLOCK, HISTORY, MAX_USERS, NUMBERING, Opt, PERIOD, RANGE, STREAK_RULES, Value};
 use signin_engine::text::{Quoted, number};
 use signin_engine::{Result, ensure};
 
 use super::scope::{Scope, plain_key};
-use super::syntax::{AUDIENCE, CLOCK, HISTORY, MAX_USERS, NUMBERING, Opt, PERIOD, RANGE, STREAK_RULES, Value};
 use super::{Call, Command, Effect};
 use crate::reply::Reply;
 use crate::server::Gate;

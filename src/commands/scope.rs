@@ -4,13 +4,13 @@ use signin_engine::clock::Timeline;
 use signin_engine::day::{Day, Rest, Span};
 use signin_engine::keys::Keys;
 use signin_engine::pattern::{Layout, MAX_TEXT, Pattern};
+use signin_engine::syntax::{NUMBERING, Opt};
 use signin_engine::text::Quoted;
 use signin_engine::user::{Records, Rules, Streak};
 use signin_engine::{Result, ensure, error};
 
 use super::Call;
 use super::numbering::Numbering;
-use super::syntax::{NUMBERING, Opt};
 
 pub struct Scope<'a> {
     pub call: &'a Call<'a>,

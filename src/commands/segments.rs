@@ -3,12 +3,12 @@
 use signin_engine::day::MAX_DAYS;
 use signin_engine::population::Condition;
 use signin_engine::source::pace;
+use signin_engine::syntax::{AUDIENCE, CLOCK, MAX_USERS, NUMBERING, Opt, Value};
 use signin_engine::text::{Quoted, decimal};
 use signin_engine::{Result, ensure, error};
 
 use super::population::{Everyone, PER_BYTE};
 use super::scope::plain_key;
-use super::syntax::{AUDIENCE, CLOCK, MAX_USERS, NUMBERING, Opt, Value};
 use super::{Call, Command, Effect};
 use crate::reply::Reply;
 use crate::server::Text;

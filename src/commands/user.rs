@@ -3,10 +3,10 @@
 use signin_engine::Result;
 use signin_engine::day::Span;
 use signin_engine::period::By;
+use signin_engine::syntax::{CLOCK, HISTORY, NUMBERING, Opt, PERIOD, RANGE, STREAK_RULES, WHO};
 use signin_engine::user::{Calendar, Count, PeriodStreak, Question, Stats, ask};
 
 use super::scope::Scope;
-use super::syntax::{CLOCK, HISTORY, NUMBERING, Opt, PERIOD, RANGE, STREAK_RULES, WHO};
 use super::{Call, Command, Effect};
 use crate::reply::Reply;
 

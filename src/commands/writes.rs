@@ -4,6 +4,7 @@ use signin_engine::day::{Day, MAX_DAYS, Span};
 use signin_engine::keys::{Key, Keys, User, locate};
 use signin_engine::pattern::{Layout, Name};
 use signin_engine::source::{Fence, Source, Turn};
+use signin_engine::syntax::{CLOCK, HISTORY, NUMBERING, Opt, RANGE, WHO};
 use signin_engine::text::Quoted;
 use signin_engine::user::{Answers, Run, ask};
 use signin_engine::{Result, ensure, error};
@@ -11,7 +12,6 @@ use smallvec::{SmallVec, smallvec};
 
 use super::numbering::Map;
 use super::scope::Scope;
-use super::syntax::{CLOCK, HISTORY, NUMBERING, Opt, RANGE, WHO};
 use super::{Call, Command, Effect};
 use crate::reply::Reply;
 use crate::server::Bitmap;

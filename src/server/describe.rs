@@ -4,11 +4,11 @@ use std::ffi::{CString, c_char, c_int};
 use std::mem::zeroed;
 use std::ptr::null;
 
+use signin_engine::syntax::{Opt, Value};
 use signin_engine::{Result, ensure};
 
 use super::api::{Context, OK, c_string, raw};
 use super::dispatch::ENTRY_POINTS;
-use crate::commands::syntax::{Opt, Value};
 use crate::commands::{COMMANDS, Command, Effect};
 
 /// Keeps strings and argument lists alive until the server has copied them.

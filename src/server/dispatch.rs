@@ -7,6 +7,7 @@
 use std::ffi::c_int;
 use std::rc::Rc;
 
+use signin_engine::syntax::MAX_USERS;
 use signin_engine::{Result, ensure};
 use smallvec::SmallVec;
 
@@ -14,7 +15,6 @@ use super::api::{Context, OK, RawText, bytes_of, guarded, now, raw};
 use super::gate::Gate;
 use super::meter::Pace;
 use super::{config, jobs};
-use crate::commands::syntax::MAX_USERS;
 use crate::commands::{COMMANDS, Call, Command, Effect};
 use crate::reply::Reply;
 use crate::settings::Settings;
