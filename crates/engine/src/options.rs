@@ -47,7 +47,7 @@ impl<'a> Options<'a> {
     /// The values of each time that `option` was given.
     #[inline]
     pub fn all(&self, option: Opt) -> impl Iterator<Item = Words<'a>> {
-        self.options
+        self.found
             .iter()
             .filter(move |given| given.0 == option)
             .map(|given| &self.words[given.1.into()..given.2.into()])
