@@ -45,15 +45,16 @@ def start(server, read, *meanwhile):
     """Start a long read, and have another client run `meanwhile` while it is under way, whatever the machine's load.
 
     That client waits in a blocking command with the rest queued behind it. The reader unblocks it and starts the read
-    in one write, so the server turns to it right after the first slice. Returns the reader and the other's replies.
+    in one write, so the server turns to it right after the first slice. `read` must fit the server's 16 KB input buffer.
+    Returns the reader and the other's replies.
     """
     reader, other = Session(server), Session(server)
     other_id = other("CLIENT ID")
     running = server.info("signin")["signin_jobs_running"]
     other.send("XREAD BLOCK 0 STREAMS nothing $", "INFO signin", *meanwhile)
     wait_for(lambda: "flags=b" in reader("CLIENT LIST ID", other_id), "the other client to block")
-    reader.send(f"CLIENT UNBLOCK {other_id}", read)
-    assert (reader.read(), other.read()) == (1, None)
+    reader.send("CLIENT REPLY SKIP", f"CLIENT UNBLOCK {other_id}", read)
+    assert other.read() is None
     assert f"signin_jobs_running:{running + 1}\r" in other.read(), reader.read()
     return reader, [other.read() for _ in meanwhile]
 

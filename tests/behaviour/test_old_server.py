@@ -15,7 +15,7 @@ pytestmark = pytest.mark.skipif(not BINARY, reason="SIGNIN_OLD_SERVER is not set
 
 
 def test_the_log_names_the_version_needed(spawn):
-    with pytest.raises(StartError, match=r"<signin> .*7\.0") as refusal:
+    with pytest.raises(StartError, match=r"signin: .*needs Redis 7\.0") as refusal:
         spawn(UNKNOWN_THERE, binary=Path(BINARY).absolute())
     assert "BUG REPORT" not in str(refusal.value)
 

@@ -23,12 +23,11 @@ def last_kept_day(request, day):
 def checkin(request, user):
     database, day = request.database, request.day_option("DAY", request.today)
     patterns = [request.key, *request.values("ALSO")]
-    layouts = {layout(pattern) for pattern in patterns}
-    if not request.since <= day <= request.today or ("plain" in layouts and day < request.origin):
+    if not request.since <= day <= request.today or ("plain" in map(layout, patterns) and day < request.origin):
         raise Refused
     if request.has("KEEP") and last_kept_day(request, day) < request.today:
         raise Refused
-    if request.has("IDS") and "roster" in layouts:
+    if request.has("IDS"):
         id_map = database.id_maps.setdefault(request.value("IDS"), {})
         id_map.setdefault(user, len(id_map))
 

@@ -33,7 +33,8 @@ class Session:
 
     def send(self, *commands):
         """Send commands in one write, without waiting for replies."""
-        self.connection.send_packed_command(self.connection.pack_commands([words(command) for command in commands]))
+        packed = self.connection.pack_commands([words(command) for command in commands])
+        self.connection.send_packed_command([b"".join(packed)])
 
     def read(self):
         try:
@@ -66,7 +67,8 @@ def words(command):
 
 def with_errors(reply):
     if isinstance(reply, redis.RedisError):
-        return Error(f"{reply.status_code} {reply}" if reply.status_code else reply)
+        code = f"{reply.status_code} " if reply.status_code else ""  # redis-py cuts some codes off the message.
+        return Error(code + str(reply).removeprefix(code))
     return [with_errors(item) for item in reply] if isinstance(reply, list) else reply
 
 
