@@ -69,9 +69,9 @@ def test_allocations_do_not_grow_with_the_users(db, stat, command, pattern):
         assert len(replies) == len(ids)
         return stat("allocations") - before
 
-    # A buffer that doubles allocates a few times more; one allocation a user would add 3,000.
+    # A long reply takes more pages, a calendar's about 100; one allocation a user would add 3,000.
     few, many = allocations(range(1000, 1100)), allocations(range(1900, 5000))
-    assert many - few < 100
+    assert many - few < 300
 
 
 @pytest.fixture
@@ -84,5 +84,6 @@ def test_a_long_batch_is_sliced(server, long_batch):
     assert interrupt(server, long_batch, "PING") == ([1461] * 4 + [0] * 4) * 250
 
 
-def test_a_flush_during_a_long_batch_is_an_error(server, long_batch):
-    assert str(interrupt(server, long_batch, "FLUSHALL")).startswith("TRYAGAIN")
+@pytest.mark.parametrize("loss", ["FLUSHALL", "DEL s:2024-12-31", "DEL s:2021-01-01"])
+def test_losing_data_during_a_long_batch_is_an_error(server, long_batch, loss):
+    assert str(interrupt(server, long_batch, loss)).startswith("TRYAGAIN")

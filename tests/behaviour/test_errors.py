@@ -47,7 +47,7 @@ USERS = [
     ("CHECKIN h:%Y USERS 1 1", "USER"),
     (f"ACTIVE {RANGE} USER 1", "USER"),
     ("KEYS h:%u:%Y 2025-01-01 2025-01-02", "USER"),
-    *((f"CHECKIN s:%F USER '{user}'", "IDS") for user in ("alice", "-1", "+1", "007", "1.0", "1e3", " 1", "9" * 30)),
+    *((f"CHECKIN s:%F USER '{user}'", "IDS") for user in ("alice", "-1", "+1", "1.0", "1e3", " 1", "9" * 30)),
     ("CHECKIN s:%F USER 268435456", "BUCKET"),
     ("CHECKIN s:%F USER 18446744073709551615", "IDS"),
     ("CHECKIN h:%u:%Y USER ''", "USER"),

@@ -121,6 +121,13 @@ def test_a_bit_that_the_map_never_gave_has_no_text(db, enrolled):
     assert_refused(db, CALLS[-2:])
 
 
+def test_an_older_copy_of_the_map_is_an_error(db, enrolled):
+    db("COPY ids backup")
+    db(f"{CHECKIN} USER dave")
+    db("RENAME backup ids")
+    assert_refused(db, [*CALLS, "SIGNIN.CHECKIN s:%F IDS ids DAY 2025-01-07 USER newcomer"])
+
+
 def test_a_hash_of_the_application_is_not_taken_for_a_map(db):
     db("HSET ids name alice")
     assert_refused(db, [f"{CHECKIN} USER alice"])

@@ -75,13 +75,10 @@ def test_a_store_whose_client_is_gone_writes_nothing(server, db, rosters):
 def test_nothing_is_written_while_writes_are_paused(server, db, rosters):
     db("SET dest old")
     reader, _ = start(server, rosters.store, "CLIENT PAUSE 600000 WRITE")
-    for _ in range(3):  # Jobs take turns, so the shorter STORE has reached its end after these.
-        assert db(rosters.report) == rosters.answer
-    assert db("GET dest") == "old"
+    assert db(rosters.report) == rosters.answer
+    assert str(reader.read()).startswith("TRYAGAIN")
     db("CLIENT UNPAUSE")
-    reply = reader.read()
-    refused = str(reply).startswith("TRYAGAIN") and db("GET dest") == "old"
-    assert refused or (reply, db.bytes("dest")) == (2 * rosters.size, rosters.stored)
+    assert db("GET dest") == "old"
 
 
 def test_a_server_that_became_a_replica_does_not_store(server, db, rosters, spawn):

@@ -122,6 +122,11 @@ def test_names_and_users_are_bytes(db):
     assert db.bytes(b"h\0\xff:\xfe\0%d\r\n:2025") == b"\x80"
 
 
+def test_leading_zeros_name_the_same_bit_but_another_history(db):
+    assert db(f"{CHECKIN} USERS 2 007 7 ALSO h:%u:%Y") == [1, 0]
+    assert sorted(db("KEYS h:*")) == ["h:007:2025", "h:7:2025"]
+
+
 def test_also_fills_in_what_is_missing_when_the_reply_is_zero(db):
     assert db(f"{CHECKIN} USER 1 ALSO h:%u:%Y") == 0
     assert db("GETBIT h:1:2025 5") == 1

@@ -47,6 +47,11 @@ def test_thousands_of_days(db, seed, era, ragged):
     agree(db, Population(seed, era, 2300, "direct", around_edges(64), ragged), rounds=4)
 
 
+def test_hundreds_of_rosters_across_the_largest_block(db, seed):
+    bits = around_edges(64) + [8 * 256 * 1024 + step for step in range(-10, 10)]
+    agree(db, Population(seed, "2025-01-20", 620, "direct", bits, ragged=0.3), rounds=2)
+
+
 @pytest.mark.parametrize("numbering", NUMBERINGS)
 def test_scan_pages_through_the_whole_segment(db, seed, numbering):
     bits = range(2500) if numbering == "ids" else around_edges(256 * 1024)
