@@ -1,0 +1,83 @@
+//! A record as a check-in.
+
+use signin_engine::day::Day;
+use signin_engine::{Result, ensure};
+
+use super::columns::Columns;
+use super::days::Days;
+use super::records::Record;
+use super::users::{User, Users};
+
+#[derive(Clone, Copy)]
+pub struct Row<'a> {
+    pub user: User<'a>,
+    pub day: Day,
+    pub line: u64,
+}
+
+pub struct Rows {
+    columns: Columns,
+    users: Users,
+    days: Days,
+    /// The last cell that was read as a day: in a sorted file, the next one is the same.
+    last_cell: Vec<u8>,
+    last_day: Option<Day>,
+}
+
+impl Rows {
+    pub fn new(columns: Columns, users: Users, days: Days) -> Self {
+        Self { columns, users, days, last_cell: Vec::new(), last_day: None }
+    }
+
+    /// `None` for a title, a header or a blank row.
+    #[inline]
+    pub fn read<'a>(&mut self, record: Record<'a>) -> Result<Option<Row<'a>>> {
+        if record.line < self.columns.line {
+            return Ok(None);
+        }
+        match self.row(record) {
+            Err(_) if !record.spans_lines && record.is_blank() || self.columns.is_header(record) => Ok(None),
+            row => row.map(Some),
+        }
+    }
+
+    #[inline]
+    fn row<'a>(&mut self, record: Record<'a>) -> Result<Row<'a>> {
+        if record.len() > self.columns.width || record.spans_lines {
+            self.check_shape(record)?;
+        }
+        let user = self.users.read(record.cell(self.columns.user))?;
+        Ok(Row { user, day: self.day(record.cell(self.columns.day))?, line: record.line })
+    }
+
+    #[inline]
+    fn day(&mut self, cell: &[u8]) -> Result<Day> {
+        if let Some(day) = self.last_day.filter(|_| self.last_cell == cell) {
+            return Ok(day);
+        }
+        let day = self.days.read(cell)?;
+        cell.clone_into(&mut self.last_cell);
+        self.last_day = Some(day);
+        Ok(day)
+    }
+
+    /// A stray delimiter shifts the columns, and a stray quote swallows the rows below it.
+    fn check_shape(&self, record: Record) -> Result<()> {
+        let Columns { width, delimiter, day, user, .. } = self.columns;
+        ensure!(
+            record.cells().skip(width).all(|cell| cell.trim_ascii().is_empty()),
+            "the row has {} cells and the first has {width}, so its columns may be shifted; \
+             quote cells that hold the delimiter, or see --quoting",
+            record.len()
+        );
+        let is_row = |line: &[u8]| {
+            let cells: Vec<_> = line.split(|byte| *byte == delimiter).collect();
+            cells.len() > day.max(user) && self.days.resembles(cells[day])
+        };
+        ensure!(
+            !record.cells().flat_map(|cell| cell.split(|byte| *byte == b'\n').skip(1)).any(is_row),
+            "a quote opens here and takes in the rows below; close it, or give --quoting none"
+        );
+        Ok(())
+    }
+}

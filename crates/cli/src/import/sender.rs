@@ -1,0 +1,73 @@
+//! Sends batches on a thread of its own, so that the file is read while the server works.
+
+use std::sync::mpsc::{SyncSender, sync_channel};
+use std::thread::{self, JoinHandle};
+
+use redis::Value;
+
+use super::batches::{Batch, Source};
+use crate::failure::{Cause, Failure};
+use crate::server::{FailedCall, Server};
+
+const QUEUED_BATCHES: usize = 4;
+
+/// What the server has acknowledged.
+#[derive(Default)]
+pub struct Written {
+    pub rows: u64,
+    pub new: u64,
+    /// Whether anything was sent at all.
+    pub begun: bool,
+    pub failure: Option<Failure>,
+}
+
+pub struct Sender {
+    queue: SyncSender<Batch>,
+    thread: JoinHandle<Written>,
+}
+
+impl Sender {
+    pub fn start(mut server: Server) -> Self {
+        let (queue, batches) = sync_channel::<Batch>(QUEUED_BATCHES);
+        let thread = thread::spawn(move || {
+            let mut written = Written::default();
+            for batch in batches {
+                written.begun = true;
+                match server.run(&batch.calls) {
+                    Ok(replies) => replies.iter().for_each(|reply| written.count(reply)),
+                    Err(FailedCall(index, failure)) => {
+                        written.failure = Some(locate(failure, batch.sources[index]));
+                        break;
+                    }
+                }
+            }
+            written
+        });
+        Self { queue, thread }
+    }
+
+    /// False once sending has failed; [`Self::finish`] then says why.
+    pub fn send(&self, batches: Vec<Batch>) -> bool {
+        batches.into_iter().all(|batch| self.queue.send(batch).is_ok())
+    }
+
+    pub fn finish(self) -> Written {
+        drop(self.queue);
+        self.thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    }
+}
+
+impl Written {
+    fn count(&mut self, reply: &Value) {
+        let replies = reply.as_sequence().unwrap_or(std::slice::from_ref(reply));
+        self.rows += replies.len() as u64;
+        self.new += replies.iter().filter(|reply| matches!(reply, Value::Int(1))).count() as u64;
+    }
+}
+
+fn locate(failure: Failure, Source { day, line }: Source) -> Failure {
+    if failure.cause != Cause::Refused {
+        return failure;
+    }
+    failure.about(format_args!("the server refused the rows of {day}, among them line {line}"))
+}

@@ -1,0 +1,57 @@
+//! signin-cli: history into the module, and answers out of it.
+
+mod args;
+mod failure;
+mod import;
+mod numbers;
+mod population;
+mod query;
+mod report;
+mod server;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+use args::{Args, Command};
+use failure::{Cause, Result};
+
+fn main() -> ExitCode {
+    let outcome = match Args::try_parse() {
+        Ok(args) => run(args),
+        Err(error) if error.use_stderr() => {
+            eprint!("{}", without_urls(error.to_string()));
+            return ExitCode::from(Cause::Usage as u8);
+        }
+        Err(help) => help.exit(),
+    };
+    match outcome {
+        Err(failure) if failure.cause != Cause::OutputClosed => {
+            eprintln!("error: {}", without_urls(failure.to_string()));
+            ExitCode::from(failure.cause as u8)
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}
+
+fn run(Args { connection, command }: Args) -> Result<()> {
+    match command {
+        Command::Import(args) => import::run(&connection, &args),
+        Command::Query(args) => query::run(&connection, &args),
+        Command::Report(args) => report::run(&connection, &args),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Args::command(), env!("CARGO_BIN_NAME"), &mut script);
+            Ok(io::stdout().write_all(&script)?)
+        }
+    }
+}
+
+/// A message may quote a misplaced argument, and a URL may hold a password.
+fn without_urls(message: String) -> String {
+    std::env::args_os().fold(message, |message, argument| match argument.to_string_lossy().split_once("://") {
+        Some((_, rest)) if rest.contains(['@', '?']) => message.replace(rest, "..."),
+        _ => message,
+    })
+}

@@ -1,0 +1,30 @@
+//! Numbers as people read them.
+
+use indicatif::HumanCount;
+
+/// `1,234,567`.
+pub fn grouped(number: u64) -> String {
+    HumanCount(number).to_string()
+}
+
+/// `1 row`, `1,200 rows`.
+pub fn counted(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
+}
+
+/// `part` of `whole` from 0 to 1; nothing of nothing is 0.
+pub fn share(part: u64, whole: u64) -> f64 {
+    if whole == 0 { 0.0 } else { part as f64 / whole as f64 }
+}
+
+/// `14.7%`.
+pub fn percent(share: f64) -> String {
+    format!("{:.1}%", share * 100.0)
+}
+
+/// `950`, `2.5k`, `40M`: for the round numbers on an axis.
+pub fn short(number: f64) -> String {
+    let (unit, suffix) =
+        [(1e9, "B"), (1e6, "M"), (1e3, "k")].into_iter().find(|(unit, _)| number.abs() >= *unit).unwrap_or((1.0, ""));
+    format!("{}{suffix}", (number.abs() / unit * 100.0).round() / 100.0)
+}

@@ -1,0 +1,63 @@
+//! `signin-cli query`: one population command, on all buckets.
+
+mod output;
+mod table;
+
+use std::io::{self, BufWriter, Seek, Write};
+
+use tempfile::{SpooledTempFile, spooled_tempfile};
+
+use crate::failure::Result;
+use crate::population::{self, Command, Population, Request};
+use crate::server;
+use output::Format;
+use table::Cell;
+
+/// A longer answer waits in a temporary file.
+const ANSWER_IN_MEMORY: usize = 16 << 20;
+const EXAMPLES: &str = "\
+Examples:
+  signin-cli query ACTIVE 'sign:%Y%m%d' today-29 today
+  signin-cli query --bucket-size 1000000 RETENTION 'sign:{b%b}:%Y%m%d' 2025-01-01 2025-06-30 BY month NEW PERIODS 3
+  signin-cli query --bucket-size 1000000 --replicas --format json TOP 'sign:{b%b}:%Y%m%d' 10 GRACE FILTER 'paid:{b%b}'
+  signin-cli query --format csv SCAN 'sign:%Y%m%d' DAYS today-7 yesterday 7 7 DAYS today today 0 0";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The module's command, in any case, with or without SIGNIN.
+    #[arg(ignore_case = true, value_enum)]
+    command: Command,
+    /// The roster's pattern, such as 'sign:%Y%m%d' or 'sign:{b%b}:%Y%m%d'
+    key: String,
+    /// The command's other arguments, as the module takes them; keys among them have %b if the roster has
+    arguments: Vec<String>,
+    /// How to print the answer
+    #[arg(long, value_enum, default_value_t = Format::Table)]
+    format: Format,
+    #[command(flatten)]
+    population: population::Options,
+}
+
+pub fn run(connection: &server::Options, args: &Args) -> Result<()> {
+    let request = Request::new(args.command, &args.key, args.arguments.clone())?;
+    let mut population = Population::open(connection, &args.population, &request)?;
+    // Nothing is printed until every bucket has answered, so a part is never taken for the whole.
+    let mut answer = population.on_one_day(|population, _| answer(population, &request, args.format))?;
+    answer.rewind()?;
+    io::copy(&mut answer, &mut io::stdout().lock())?;
+    Ok(())
+}
+
+fn answer(population: &mut Population, request: &Request, format: Format) -> Result<SpooledTempFile> {
+    let mut spool = BufWriter::new(spooled_tempfile(ANSWER_IN_MEMORY));
+    let mut output = format.start(table::columns(request), spool.by_ref())?;
+    if request.command == Command::Scan {
+        population.scan(request, |user| Ok(output.row(vec![Cell::Text(user)])?))?;
+    } else {
+        table::rows(request.command, population.ask(request)?)?.into_iter().try_for_each(|row| output.row(row))?;
+    }
+    output.finish()?;
+    drop(output);
+    Ok(spool.into_inner().map_err(io::Error::from)?)
+}

@@ -1,0 +1,59 @@
+//! The options of `report`.
+
+use std::path::PathBuf;
+
+use signin_engine::day::Weekday;
+use signin_engine::tiers::Tiers;
+
+use crate::args::{DayOptions, checked};
+use crate::population;
+
+const EXAMPLES: &str = "\
+Examples:
+  signin-cli report --key 'sign:%Y%m%d' --output report.html
+  signin-cli report --key 'sign:{b%b}:%Y%m%d' --bucket-size 1000000 --from today-90 --filter 'paid:{b%b}'";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The roster's pattern, such as 'sign:%Y%m%d' or 'sign:{b%b}:%Y%m%d'
+    #[arg(long, value_name = "PATTERN")]
+    pub key: String,
+    /// The file to write; - is standard output
+    #[arg(short, long, value_name = "FILE", default_value = "report.html")]
+    pub output: PathBuf,
+    /// The heading of the page
+    #[arg(long, value_name = "TEXT", default_value = "Check-in report")]
+    pub title: String,
+    /// The first day [default: the first with check-ins, at most two years before the last]
+    #[arg(long, value_name = "DAY")]
+    pub from: Option<String>,
+    /// The last day [default: the last finished day with check-ins]
+    #[arg(long, value_name = "DAY")]
+    pub to: Option<String>,
+    /// The period of cohorts and the lifecycle [default: what suits the range]
+    #[arg(long, value_name = "PERIOD", value_parser = ["day", "week", "month"], ignore_case = true)]
+    pub by: Option<String>,
+    /// The first day of a week [default: the server's signin.week-start]
+    #[arg(long, value_name = "WEEKDAY", value_parser = checked(Weekday::parse))]
+    pub week_start: Option<String>,
+    /// Tiers by days in the last 30, such as low:1,regular:9,high:26 [default: the server's signin.tiers]
+    #[arg(long, value_name = "LIST", value_parser = checked(|list| Tiers::parse(list).map(drop)))]
+    pub levels: Option<String>,
+    /// A roster of sign-ups that makes the cohorts [default: each user's first check-in]
+    #[arg(long, value_name = "PATTERN")]
+    pub cohort: Option<String>,
+    /// Count only users in this bitmap; may be repeated
+    #[arg(long, value_name = "KEY")]
+    pub filter: Vec<String>,
+    /// Leave out users in this bitmap; may be repeated
+    #[arg(long, value_name = "KEY")]
+    pub exclude: Vec<String>,
+    /// The roster's ID map
+    #[arg(long, value_name = "KEY")]
+    pub ids: Option<String>,
+    #[command(flatten)]
+    pub days: DayOptions,
+    #[command(flatten)]
+    pub population: population::Options,
+}

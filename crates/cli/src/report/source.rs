@@ -1,0 +1,57 @@
+//! Asks the population for a report's figures, always about the same users.
+
+use std::fmt::Display;
+
+use redis::{FromRedisValue, from_redis_value};
+use signin_engine::clock::Clock;
+use signin_engine::day::{Day, SECONDS_A_DAY, Span};
+use signin_engine::syntax::Opt;
+use signin_engine::zone::DayStart;
+
+use super::Args;
+use crate::args::option;
+use crate::failure::Result;
+use crate::population::{Command, Population, Request};
+
+pub struct Source<'a, 'p> {
+    pub args: &'a Args,
+    pub population: &'a mut Population<'p>,
+    /// Stands at the server's today, to read days with.
+    pub clock: Clock,
+}
+
+/// A request of the report. `operands` and `options` are the command's own arguments.
+pub fn request(args: &Args, command: Command, operands: &[&dyn Display], options: &[Vec<String>]) -> Result<Request> {
+    let operands = operands.iter().map(ToString::to_string).collect();
+    let users = [option(Opt::Filter, &args.filter), option(Opt::Exclude, &args.exclude), option(Opt::Ids, &args.ids)];
+    Request::new(command, &args.key, [operands, options.concat(), users.concat(), args.days.words()].concat())
+}
+
+impl<'a, 'p> Source<'a, 'p> {
+    pub fn new(args: &'a Args, population: &'a mut Population<'p>, today: Day) -> Self {
+        Self { args, population, clock: Clock::new(None, DayStart::default(), i64::from(today.0) * SECONDS_A_DAY) }
+    }
+
+    pub fn ask<T: FromRedisValue>(
+        &mut self,
+        command: Command,
+        operands: &[&dyn Display],
+        options: &[Vec<String>],
+    ) -> Result<T> {
+        Ok(from_redis_value(self.population.ask(&request(self.args, command, operands, options)?)?)?)
+    }
+
+    pub fn over<T: FromRedisValue>(&mut self, command: Command, span: Span, options: &[Vec<String>]) -> Result<T> {
+        self.ask(command, &[&span.first.max(Day::FIRST), &span.last], options)
+    }
+
+    /// The users of each period, with its first day.
+    pub fn trend(&mut self, span: Span, option: Vec<String>) -> Result<Vec<(Day, u64)>> {
+        let rows: Vec<(String, u64)> = self.over(Command::Trend, span, &[option])?;
+        rows.into_iter().map(|(period, users)| Ok((self.day(&period)?, users))).collect()
+    }
+
+    pub fn day(&self, text: &str) -> Result<Day> {
+        Ok(self.clock.parse_day(text.as_bytes())?)
+    }
+}
