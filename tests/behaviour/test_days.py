@@ -14,7 +14,13 @@ def day_of(db, day, options=""):
 
 def test_every_spelling_is_the_same_day(db):
     spellings = ["2025-01-31", "2025-1-31", "2025/01/31", "20250131", "2025-01-31T16:30:00Z", "2025-01-31 23:10:00"]
-    spellings += ["2025-02-01T07:59:59+08:00", "2025-01-31T23:59:59.999Z", "1738341000", "1738341000000"]
+    spellings += [
+        "2025-02-01T07:59:59+08:00",
+        "2025-01-31T23:59:59.999Z",
+        "2025-01-31T23:59:60Z",
+        "1738341000",
+        "1738341000000",
+    ]
     replies = [db("SIGNIN.CHECKIN h:%Y DAY", spelling) for spelling in spellings]
     assert replies == [1] + [0] * (len(spellings) - 1)
     assert db("SIGNIN.CALENDAR h:%Y 2025-01-01 2025-12-31") == ["2025-01-31"]
@@ -32,7 +38,18 @@ def test_what_is_not_a_day(db):
         "25-1-31",
     ]
     moments = ["2025-01-31 24:00:01", "2025-01-31T25:00:00Z", "173834100", "17383410000", "-1738341000"]
-    for text in [*dates, *moments, "7", "tomorrowish", "today-", "today-x", "today-99999", "today+" + "9" * 30]:
+    for text in [
+        *dates,
+        *moments,
+        "7",
+        "2025-001-31",
+        "2025-01-31x",
+        "tomorrowish",
+        "today-",
+        "today-x",
+        "today-99999",
+        "today+" + "9" * 30,
+    ]:
         assert text in db.error("SIGNIN.CHECKED h:%Y DAY", text)
 
 
@@ -50,6 +67,7 @@ def test_the_day_defaults_to_today(db, today):
     ("options", "last_moment", "day", "next_moment"),
     [
         ("TZ UTC+8", "2025-01-31T15:59:59Z", "2025-01-31", "2025-01-31T16:00:00Z"),
+        ("TZ +0545", "2025-01-31T18:14:59Z", "2025-01-31", "2025-01-31T18:15:00Z"),
         ("TZ -03:30", "2025-02-01T03:29:59Z", "2025-01-31", "2025-02-01T03:30:00Z"),
         ("TZ Asia/Kathmandu", "2025-01-31T18:14:59Z", "2025-01-31", "2025-01-31T18:15:00Z"),
         ("TZ America/New_York", "2025-03-09T04:59:59Z", "2025-03-08", "2025-03-09T05:00:00Z"),

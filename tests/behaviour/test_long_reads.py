@@ -39,6 +39,17 @@ def test_counts_of_full_rosters_on_every_back_end(db):
         assert db("SIGNIN.TOP s:%F 2 DAY 2025-01-03") == [[0, 3], [1, 3]]
 
 
+@pytest.mark.parametrize("threads", [2, 4])
+def test_the_leaders_that_each_thread_finds_are_merged(db, rosters, threads):
+    db("CONFIG SET signin.threads", threads)
+    leaders = range(6, rosters.size * 8, 8 * 4099)  # Spread over all blocks, and so far never active.
+    db.pipeline(*(["SIGNIN.CHECKIN", "s:%F", "DAY", day, "USERS", len(leaders), *leaders] for day in rosters.days))
+    db("SIGNIN.CHECKIN s:%F DAY 2019-12-31 USERS", len(leaders), *leaders)
+    expected = [[user, 121] for user in leaders] + [[user, 120] for user in (0, 7, 8)]
+    for count in (5, len(expected)):
+        assert db(f"SIGNIN.TOP s:%F {count} DAY {rosters.days[-1]}") == expected[:count]
+
+
 def test_many_small_keys_are_sliced_too(server, db):
     db("MSET", *(word for key in db("SIGNIN.KEYS s:%F 1970-01-01 2019-12-31") for word in (key, b"\x80")))
     assert interrupt(server, "SIGNIN.ACTIVE s:%F 1970-01-01 2019-12-31") == 1

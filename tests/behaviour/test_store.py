@@ -33,6 +33,28 @@ def test_the_destination_can_be_its_own_filter(db):
     assert db.bytes("dest") == b"\x30"
 
 
+@pytest.mark.parametrize(
+    ("pattern", "roster", "lookalike"),
+    [
+        ("s:%Y%m%d", "s:20240229", "s:20250229"),
+        ("s:%Y-%-m-%-d", "s:2025-1-31", "s:2025-01-31"),
+        ("%-d.%-m.%Y:100%%", "1.11.2025:100%", "1.13.2025:100%"),
+        ("s:%F:%Y", "s:2099-01-01:2099", "s:2099-01-01:2098"),
+    ],
+)
+def test_only_a_name_that_the_pattern_could_give_is_refused(db, pattern, roster, lookalike):
+    db("SET", roster, "data")
+    assert roster in db.error(f"SIGNIN.STORE {pattern} {roster} DAYS 2020-01-01 2020-01-01 1 1")
+    assert db("GET", roster) == "data"
+    assert db(f"SIGNIN.STORE {pattern} {lookalike} DAYS 2020-01-01 2020-01-01 1 1") == 0
+
+
+def test_users_far_apart(db):
+    db("SIGNIN.CHECKIN s:%F DAY 2025-01-06 USERS 3 9000001 9000002 40000000")
+    assert db(SMALL) == 3
+    assert db.bytes("dest") == db.bytes("s:2025-01-06")
+
+
 def test_a_long_store_shows_nothing_until_it_is_whole(server, db, rosters):
     db("SET dest old")
     watcher = Session(server)
