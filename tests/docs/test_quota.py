@@ -1,0 +1,56 @@
+"""The make-up quota of docs/recipes.md, loaded from the page itself, can't be overspent."""
+
+import random
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
+
+import pytest
+import redis
+
+from tests.docs.pages import DOCS, load_functions
+
+QUOTA = 3
+CLIENTS = 16
+USERS = range(40)
+
+
+@pytest.fixture(autouse=True)
+def recipe(server):
+    load_functions(server, DOCS / "recipes.md")
+
+
+def make_up(client, user, day):
+    return client.fcall("makeup", 2, "sign:%Y%m%d", "makeups:%u:%Y%m", user, day, QUOTA)
+
+
+def test_racing_clients_get_exactly_the_quota(server, db):
+    barrier = Barrier(CLIENTS, timeout=120)
+
+    def race(seed):
+        client, rng, granted = server.client(), random.Random(seed), []
+        for user in USERS:
+            # Clients collide both on the quota and on single days, some of them in earlier months.
+            days = rng.sample(range(1, 100, 10), 5)
+            barrier.wait()
+            granted += [user for ago in days if make_up(client, user, f"today-{ago}") == "made up"]
+        return granted
+
+    with ThreadPoolExecutor(CLIENTS) as pool:
+        granted = Counter(user for users in pool.map(race, range(CLIENTS)) for user in users)
+    assert granted == dict.fromkeys(USERS, QUOTA)
+    assert db("SIGNIN.RANGECOUNT sign:%Y%m%d today-100 today USERS", len(USERS), *USERS) == [QUOTA] * len(USERS)
+
+
+def test_a_refused_or_repeated_day_costs_nothing(client):
+    for day in ("today+1", "someday"):
+        with pytest.raises(redis.ResponseError, match="DAY"):
+            make_up(client, 1, day)
+    replies = [make_up(client, 1, f"today-{ago}") for ago in (1, 1, 2, 3, 4)]
+    assert replies == ["made up", "already checked in", "made up", "made up", "no make-ups left"]
+
+
+def test_another_months_spending_does_not_count(client, db):
+    (earlier,) = db("SIGNIN.KEYS makeups:%u:%Y%m today-31 today-31 USER 1")
+    db("RPUSH", earlier, *range(QUOTA))
+    assert make_up(client, 1, "today-31") == "made up"
