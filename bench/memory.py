@@ -102,7 +102,7 @@ def measure(commands: Iterator[Command]) -> tuple[int, int]:
         empty = settled_memory(server)
         with server.client() as writer:
             for command in commands:
-                writer.execute_command(*command)  # type: ignore[no-untyped-call]
+                writer.execute_command(*command)
         written = settled_memory(server)
         server.call("DEBUG", "RELOAD")
         return written - empty, settled_memory(server) - empty

@@ -16,7 +16,7 @@ def test_python(server):
 
 
 def test_node(server, tmp_path):
-    assert shutil.which("npm"), "this test needs Node.js 20 or later, with npm"
+    assert shutil.which("npm"), "this test needs Node.js 18.19 or later, with npm"
     project = shutil.copytree(EXAMPLES / "node", tmp_path / "node", ignore=shutil.ignore_patterns("node_modules"))
     subprocess.run(["npm", "ci", "--prefer-offline", "--no-audit", "--no-fund"], cwd=project, check=True)
     assert subprocess.check_output(["node", "checkin.js", server.url], cwd=project, text=True) == OUTPUT
