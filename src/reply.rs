@@ -8,9 +8,10 @@ use smallvec::SmallVec;
 const MAX_VALUES: usize = 1_000_000;
 const MAX_TEXT_BYTES: usize = 16 << 20;
 /// A page is sent in one go, in about 40 µs.
-const PAGE: usize = 16 << 10;
-/// A tag and a number.
-const HEAD: usize = 9;
+const PAGE_VALUES: usize = 1024;
+const PAGE_TEXT_BYTES: usize = 64 << 10;
+/// Enough for a date, and for the name of a field.
+const SHORT: usize = 14;
 
 #[derive(Clone, Copy)]
 pub enum Value<'a> {
@@ -18,30 +19,39 @@ pub enum Value<'a> {
     Integer(i64),
     Text(&'a [u8]),
     /// The next so many values.
-    Array(usize),
+    Array(u32),
     /// The next so many pairs of values.
-    Map(usize),
+    Map(u32),
 }
 
-/// Whole values, each a tag, a number and perhaps that many bytes of text.
+/// A value in 16 bytes.
+#[derive(Clone, Copy)]
+enum Packed {
+    Nil,
+    Integer(i64),
+    Short(u8, [u8; SHORT]),
+    /// Where it starts and ends in the page's text.
+    Long(u32, u32),
+    Array(u32),
+    Map(u32),
+}
+
 #[derive(Default)]
-pub struct Page(SmallVec<[u8; 128]>);
+pub struct Page {
+    values: SmallVec<[Packed; 8]>,
+    text: Vec<u8>,
+}
 
 impl Page {
     #[inline]
     pub fn values(&self) -> impl Iterator<Item = Value<'_>> {
-        let mut rest = &self.0[..];
-        std::iter::from_fn(move || {
-            let ([tag, number @ ..], tail) = rest.split_first_chunk::<HEAD>()?;
-            let number = i64::from_ne_bytes(*number);
-            rest = tail;
-            Some(match tag {
-                b':' => Value::Integer(number),
-                b'$' => Value::Text(rest.split_off(..number as usize)?),
-                b'*' => Value::Array(number as usize),
-                b'%' => Value::Map(number as usize),
-                _ => Value::Nil,
-            })
+        self.values.iter().map(|value| match value {
+            Packed::Nil => Value::Nil,
+            Packed::Integer(number) => Value::Integer(*number),
+            Packed::Short(len, bytes) => Value::Text(&bytes[..(*len).into()]),
+            Packed::Long(start, end) => Value::Text(&self.text[*start as usize..*end as usize]),
+            Packed::Array(len) => Value::Array(*len),
+            Packed::Map(pairs) => Value::Map(*pairs),
         })
     }
 }
@@ -69,49 +79,58 @@ impl Reply {
     pub fn growth(&mut self) -> Result<usize> {
         Self::admit(self.values, self.text_bytes)?;
         let new = &self.full[std::mem::replace(&mut self.reported, self.full.len())..];
-        Ok(new.iter().map(|page| page.0.capacity()).sum())
+        Ok(new.iter().map(|page| page.values.capacity() * size_of::<Packed>() + page.text.capacity()).sum())
     }
 
-    #[inline]
-    fn push(&mut self, tag: u8, number: i64) {
-        if self.page.0.len() > PAGE - 2 * HEAD {
-            self.full.push(std::mem::replace(&mut self.page, Page(SmallVec::with_capacity(PAGE))));
+    #[inline(always)]
+    fn push(&mut self, value: Packed) {
+        self.page.values.push(value);
+        self.values += usize::from(!matches!(value, Packed::Array(_) | Packed::Map(_)));
+        if self.page.values.len() == PAGE_VALUES || self.page.text.len() >= PAGE_TEXT_BYTES {
+            self.turn_page();
         }
-        let mut head = [tag; HEAD];
-        head[1..].copy_from_slice(&number.to_ne_bytes());
-        self.page.0.extend_from_slice(&head);
-        self.values += usize::from(!matches!(tag, b'*' | b'%'));
     }
 
-    #[inline]
+    #[cold]
+    fn turn_page(&mut self) {
+        let next = Page { values: SmallVec::with_capacity(self.page.values.len()), text: Vec::new() };
+        self.full.push(std::mem::replace(&mut self.page, next));
+    }
+
+    #[inline(always)]
     pub fn integer(&mut self, value: impl TryInto<i64>) {
-        self.push(b':', value.try_into().unwrap_or(i64::MAX));
+        self.push(Packed::Integer(value.try_into().unwrap_or(i64::MAX)));
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn text(&mut self, text: impl AsRef<[u8]>) {
-        let text = text.as_ref();
-        self.push(b'$', text.len() as i64);
-        self.page.0.extend_from_slice(text);
+        let (text, mut short) = (text.as_ref(), [0; SHORT]);
         self.text_bytes += text.len();
+        if let Some(room) = short.get_mut(..text.len()) {
+            room.copy_from_slice(text);
+            return self.push(Packed::Short(text.len() as u8, short));
+        }
+        let start = self.page.text.len();
+        self.page.text.extend_from_slice(text);
+        self.push(Packed::Long(start as u32, self.page.text.len() as u32));
     }
 
     pub fn nil(&mut self) {
-        self.push(b'_', 0);
+        self.push(Packed::Nil);
     }
 
     #[inline]
     pub fn array(&mut self, len: usize) {
-        self.push(b'*', len as i64);
+        self.push(Packed::Array(len as u32));
     }
 
     #[inline]
     pub fn map(&mut self, pairs: usize) {
-        self.push(b'%', pairs as i64);
+        self.push(Packed::Map(pairs as u32));
     }
 
     /// Starts one of a map's pairs.
-    #[inline]
+    #[inline(always)]
     pub fn field(&mut self, name: impl AsRef<[u8]>) -> &mut Self {
         self.text(name);
         self

@@ -38,20 +38,21 @@ impl<'a> Deref for Call<'a> {
 
 impl<'a> Call<'a> {
     /// The server has checked that `words` holds the key and the command's values.
-    #[inline]
+    #[inline(always)]
     pub fn new(command: &Command, words: Words<'a>, gate: &'a Gate, settings: &'a Settings, now: i64) -> Result<Self> {
         let count = if command.options.is_empty() { words.len() - 1 } else { command.values.len() };
         let (values, rest) = words[1..].split_at(count);
-        Ok(Self { gate, settings, now, key: words[0], values, options: Options::parse(command.options, rest)? })
+        let options = Options::parse(command.options, rest).map_err(|error| command.explain(error, values))?;
+        Ok(Self { gate, settings, now, key: words[0], values, options })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn clock(&self) -> Result<Clock> {
         let zone = self.get(Opt::Tz, Zone::parse)?.or_else(|| self.settings.zone.clone());
         Ok(Clock::new(zone, self.get(Opt::DayStart, DayStart::parse)?.unwrap_or(self.settings.day_start), self.now))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn by(&self) -> Result<By> {
         let week_start = self.get(Opt::WeekStart, Weekday::parse)?.unwrap_or(self.settings.week_start);
         let by = self.get(Opt::By, |text| By::parse(text, week_start))?.unwrap_or(By::Day);
@@ -60,7 +61,7 @@ impl<'a> Call<'a> {
     }
 
     /// The tiers for a range of `days`.
-    #[inline]
+    #[inline(always)]
     pub fn tiers(&self, days: usize) -> Result<Tiers<'a>> {
         Ok(self.get(Opt::Levels, Tiers::parse)?.unwrap_or_else(|| self.settings.tiers.scaled(days)))
     }

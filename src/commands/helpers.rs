@@ -2,7 +2,6 @@
 
 use signin_engine::bucket::{Bucket, MAX_USER};
 use signin_engine::keys::User;
-use signin_engine::pattern::Name;
 use signin_engine::slot::slot;
 use signin_engine::syntax::{CLOCK, HISTORY, MAX_USERS, NUMBERING, Opt, RANGE, Value, WHO};
 use signin_engine::text::number;
@@ -29,15 +28,14 @@ async fn keys(call: &Call<'_>, reply: &mut Reply) -> Result<()> {
     // A roster's names need no user, but one is accepted, so that the same options serve here and in other commands.
     let named = scope.keys.are_rosters() && (call.has(Opt::User) || call.has(Opt::Users));
     let texts = scope.user_texts(scope.keys.pattern.has_user() || named)?;
-    let (keys, mut name) = (scope.keys.covering(scope.range()?).collect::<Vec<_>>(), Name::new());
+    let keys: Vec<_> = scope.keys.covering(scope.range()?).collect();
     Reply::admit(keys.len() * texts.len(), 0)?;
     scope.begin_batch(reply, texts.len());
     for text in if texts.is_empty() { &[User::UNNAMED.text][..] } else { texts } {
         reply.array(keys.len());
         for key in &keys {
-            scope.keys.name(*key, User { text, ..User::UNNAMED }, &mut name);
-            reply.text(&name);
-            call.pace(reply, 2 + name.len() / 64).await?;
+            scope.keys.with_name(*key, User { text, ..User::UNNAMED }, |name| reply.text(name));
+            call.pace(reply, 2 + (call.key.len() + text.len()) / 64).await?;
         }
     }
     Ok(())

@@ -22,8 +22,8 @@ mod writes;
 use std::pin::Pin;
 
 pub use call::Call;
-use signin_engine::Result;
 use signin_engine::syntax::{Opt, Value};
+use signin_engine::{Error, Result, error};
 
 use crate::reply::Reply;
 
@@ -89,6 +89,21 @@ impl Command {
     #[inline]
     pub fn options(&self) -> impl Iterator<Item = Opt> {
         self.options.iter().flat_map(|group| group.iter().copied())
+    }
+
+    /// A keyword among `values` shows that one is missing, which is then the real cause of an error in the options.
+    #[cold]
+    fn explain(&self, error: Error, values: &[&[u8]]) -> Error {
+        let keyword = |word: &&[u8]| Opt::named(word).filter(|option| self.options().any(|own| own == *option));
+        let Some(option) = values.iter().find_map(keyword) else { return error };
+        let names: Vec<_> = self.values.iter().map(Value::to_string).collect();
+        error!(
+            "{} comes too early; write {} {} {}, and then the options",
+            option.keyword(),
+            self.name,
+            self.key,
+            names.join(" ")
+        )
     }
 
     /// With the command's own name.

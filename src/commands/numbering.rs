@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use signin_engine::bucket::Bucket;
 use signin_engine::ids::IdMap;
-use signin_engine::keys::{Keys, User};
+use signin_engine::keys::User;
 use signin_engine::source::{Fence, Source, Turn, bits_in_use, pace};
 use signin_engine::syntax::Opt;
 use signin_engine::text::{Quoted, decimal};
@@ -71,18 +71,19 @@ impl Fence for Map<'_> {
         let (roster, map) = (Quoted(name), Quoted(self.name));
         ensure!(
             self.count.get().is_some(),
-            "IDS: the roster {roster} exists but the ID map {map} does not; check the map's name, or restore it"
+            "IDS: the roster {roster} exists but the ID map {map} does not; check the map's name or \
+             restore it, and use a new pattern if the rosters were written without IDS"
         );
         ensure!(
             covered(),
-            "IDS: the roster {roster} has users that the ID map {map} lacks; it is another map, or an older copy"
+            "IDS: the roster {roster} has users that the ID map {map} lacks; the map is another one or an \
+             older copy, or the roster was written without IDS"
         );
         Ok(())
     }
 }
 
 impl<'a> Numbering<'a> {
-    #[inline]
     pub fn new(call: &Call<'a>) -> Result<Self> {
         if let Some(words) = call.words(Opt::Bucket) {
             call.only_if(false, &[Opt::Ids], "can't be used with BUCKET: the map already numbers users from 0")?;
@@ -159,17 +160,35 @@ impl<'a> Numbering<'a> {
 }
 
 impl<'a> Scope<'a> {
-    /// The call's users, or one nameless user if the keys need none. A map's bits are not looked up yet.
-    #[inline]
+    /// The texts of the call's users, or an empty one if the keys need none.
+    #[inline(always)]
+    fn texts(&self) -> Result<&'a [&'a [u8]]> {
+        let texts = self.user_texts(self.need_user)?;
+        Ok(if texts.is_empty() { &[User::UNNAMED.text] } else { texts })
+    }
+
+    #[inline(always)]
+    fn user(&self, text: &'a [u8]) -> Result<User<'a>> {
+        Ok(User { text, bit: if self.has_rosters { self.numbering.bit(text)? } else { User::NO_BIT } })
+    }
+
+    /// The user of a call that is no batch and needs no map.
+    #[inline(always)]
+    pub fn lone_user(&self) -> Result<Option<User<'a>>> {
+        if self.call.has(Opt::Users) || self.call.has(Opt::Ids) {
+            Ok(None)
+        } else {
+            self.user(self.texts()?[0]).map(Some)
+        }
+    }
+
+    /// The call's users, with a map's bits not looked up yet.
+    #[inline(always)]
     pub fn named_users(&self) -> Result<Users<'a>> {
-        let texts = self.user_texts(self.all_keys().any(Keys::need_user))?;
-        let in_rosters = self.all_keys().any(Keys::are_rosters);
+        let texts = self.texts()?;
         let mut users = Users::with_capacity(texts.len());
         for text in texts {
-            users.push(User { text, bit: if in_rosters { self.numbering.bit(text)? } else { User::NO_BIT } });
-        }
-        if users.is_empty() {
-            users.push(User::UNNAMED);
+            users.push(self.user(text)?);
         }
         Ok(users)
     }

@@ -19,95 +19,143 @@ pub struct Scope<'a> {
     pub excuses: Vec<Keys<'a>>,
     pub timeline: Timeline,
     pub numbering: Numbering<'a>,
+    pub has_rosters: bool,
+    /// Whether any of the keys tells users apart.
+    pub need_user: bool,
+}
+
+/// What is true of any of a call's keys.
+#[derive(Default)]
+struct Layouts {
+    rosters: bool,
+    calendar: bool,
+    plain: bool,
+    need_user: bool,
+}
+
+impl Layouts {
+    #[inline(always)]
+    fn add(&mut self, keys: &Keys) {
+        self.rosters |= keys.are_rosters();
+        self.calendar |= matches!(keys.pattern.layout(), Layout::Month | Layout::Year);
+        self.plain |= keys.pattern.layout() == Layout::Plain;
+        self.need_user |= keys.need_user();
+    }
 }
 
 impl<'a> Scope<'a> {
     /// For a command that opens the keys.
-    #[inline]
+    #[inline(always)]
     pub fn new(call: &'a Call<'a>) -> Result<Self> {
-        let scope = Self::unopened(call)?;
-        scope.all_keys().try_for_each(|keys| call.gate.admit_pattern(&keys.pattern))?;
-        Ok(scope)
+        Self::with(call, |pattern| call.gate.admit_pattern(pattern))
     }
 
-    #[inline]
     pub fn unopened(call: &'a Call<'a>) -> Result<Self> {
-        let parse = |text| Pattern::parse(text).map(Keys::new);
+        Self::with(call, |_| Ok(()))
+    }
+
+    #[inline(always)]
+    fn with(call: &'a Call<'a>, admit: impl Fn(&Pattern) -> Result<()>) -> Result<Self> {
         let mut scope = Self {
             call,
-            keys: parse(call.key)?,
-            also: call.each(Opt::Also, parse)?,
-            excuses: call.each(Opt::Excuse, parse)?,
+            keys: Keys::new(Pattern::parse(call.key)?),
+            also: Vec::new(),
+            excuses: Vec::new(),
             timeline: Timeline::Offsets,
-            numbering: Numbering::new(call)?,
+            numbering: Numbering::Direct,
+            has_rosters: false,
+            need_user: false,
         };
-        let layouts = scope.all_keys().fold(0, |layouts, keys| layouts | 1 << keys.pattern.layout() as u8);
-        let has = |layout: Layout| layouts & 1 << layout as u8 != 0;
-        let has_calendar = has(Layout::Month) || has(Layout::Year);
-        call.only_if(has(Layout::Roster), NUMBERING, "is for rosters (keys with %d or %F), and this call has none")?;
-        call.only_if(has_calendar, &[Opt::FirstBit], "is for month and year histories, and this call has none")?;
-        call.only_if(has(Layout::Plain), &[Opt::Origin], "is for keys without date fields, and this call has none")?;
-
-        if has(Layout::Plain) && !call.has(Opt::Origin) {
-            ensure!(
-                !has_calendar && !has(Layout::Roster),
-                "a key without date fields needs ORIGIN, the day of its bit 0, to be used with dated keys"
-            );
-            let dated = [Opt::Tz, Opt::DayStart, Opt::Rest, Opt::By];
-            call.only_if(false, &dated, "needs dates; put date fields such as %Y in the key, or give ORIGIN")?;
-            return Ok(scope);
+        admit(&scope.keys.pattern)?;
+        let mut layouts = Layouts::default();
+        layouts.add(&scope.keys);
+        let unusual = call.has_any(&[Opt::Also, Opt::Excuse, Opt::Bucket, Opt::Ids, Opt::FirstBit, Opt::Origin]);
+        if unusual {
+            scope.add_keys(&mut layouts, &admit)?;
         }
-        let clock = call.clock()?;
-        if call.has(Opt::Origin) || call.has(Opt::FirstBit) {
-            let origin = call.get(Opt::Origin, |text| clock.parse_day(text))?.unwrap_or(Day::FIRST);
-            let first_bit = call.number(Opt::FirstBit, 0..=1)?.unwrap_or(0) as u8;
-            for keys in [&mut scope.keys].into_iter().chain(&mut scope.also).chain(&mut scope.excuses) {
-                (keys.origin, keys.first_bit) = (origin, first_bit);
-            }
+        (scope.has_rosters, scope.need_user) = (layouts.rosters, layouts.need_user);
+        if layouts.plain && !call.has(Opt::Origin) {
+            let dated = &[Opt::Tz, Opt::DayStart, Opt::Rest, Opt::By];
+            call.only_if(false, dated, "needs dates; put date fields such as %Y in the key, or give ORIGIN")?;
+        } else {
+            scope.timeline = Timeline::Dates(call.clock()?);
         }
-        scope.timeline = Timeline::Dates(clock);
+        if unusual {
+            scope.place_days()?;
+        }
         Ok(scope)
     }
 
-    #[inline]
+    /// Adds the further keys, and checks that each option about keys fits one.
+    fn add_keys(&mut self, layouts: &mut Layouts, admit: &dyn Fn(&Pattern) -> Result<()>) -> Result<()> {
+        let call = self.call;
+        let parse = |text| Pattern::parse(text).and_then(|pattern| admit(&pattern).map(|()| Keys::new(pattern)));
+        (self.also, self.excuses) = (call.each(Opt::Also, parse)?, call.each(Opt::Excuse, parse)?);
+        self.all_keys().for_each(|keys| layouts.add(keys));
+        call.only_if(layouts.rosters, NUMBERING, "is for rosters (keys with %d or %F), and this call has none")?;
+        call.only_if(layouts.calendar, &[Opt::FirstBit], "is for month and year histories, and this call has none")?;
+        call.only_if(layouts.plain, &[Opt::Origin], "is for keys without date fields, and this call has none")?;
+        if let Some(plain) = self.all_keys().find(|keys| keys.pattern.layout() == Layout::Plain) {
+            ensure!(
+                call.has(Opt::Origin) || !(layouts.rosters || layouts.calendar),
+                "{} has no date fields, but the call's other keys do; add one such as %Y, or give ORIGIN, the day of its bit 0",
+                Quoted(plain.pattern.text())
+            );
+        }
+        self.numbering = Numbering::new(call)?;
+        Ok(())
+    }
+
+    /// Applies `ORIGIN` and `FIRSTBIT`.
+    fn place_days(&mut self) -> Result<()> {
+        let origin = self.optional_day(Opt::Origin)?.unwrap_or(Day::FIRST);
+        let first_bit = self.call.number(Opt::FirstBit, 0..=1)?.unwrap_or(0) as u8;
+        for keys in [&mut self.keys].into_iter().chain(&mut self.also).chain(&mut self.excuses) {
+            (keys.origin, keys.first_bit) = (origin, first_bit);
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
     pub fn all_keys(&self) -> impl Iterator<Item = &Keys<'a>> {
         self.written().chain(&self.excuses)
     }
 
     /// The command's own keys, and then those of `ALSO`.
-    #[inline]
+    #[inline(always)]
     pub fn written(&self) -> impl Iterator<Item = &Keys<'a>> {
         [&self.keys].into_iter().chain(&self.also)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn records(&self) -> Records<'_> {
         Records { keys: &self.keys, excuses: &self.excuses, timeline: &self.timeline, fence: self.numbering.fence() }
     }
 
     /// `from` and `to`.
-    #[inline]
+    #[inline(always)]
     pub fn range(&self) -> Result<Span> {
         self.timeline.parse_range(self.call.values[0], self.call.values[1])
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn optional_day(&self, option: Opt) -> Result<Option<Day>> {
         self.call.get(option, |text| self.timeline.parse_day(text))
     }
 
     /// `DAY`, or today.
-    #[inline]
+    #[inline(always)]
     pub fn day(&self) -> Result<Day> {
         self.optional_day(Opt::Day)?.or_else(|| Some(self.timeline.clock()?.today())).ok_or_else(|| {
             error!(
-                "{} has no date fields, so there is no today; give DAY with a bit offset, or ORIGIN with the day of bit 0",
+                "{} has no date fields, so there is no today; write the date in the key as fields, as in sign:%Y%m%d \
+                 or sign:%u:%Y, or else give DAY with a bit offset or ORIGIN with the day of bit 0",
                 Quoted(self.call.key)
             )
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn rules(&self) -> Result<Rules> {
         Ok(Rules {
             grace: self.call.has(Opt::Grace),
@@ -116,13 +164,13 @@ impl<'a> Scope<'a> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn streak(&self) -> Result<Streak> {
         Ok(Streak { day: self.day()?, rules: self.rules()? })
     }
 
     /// The texts of `USER` or `USERS`; none if the keys name no user.
-    #[inline]
+    #[inline(always)]
     pub fn user_texts(&self, needed: bool) -> Result<&'a [&'a [u8]]> {
         let call = self.call;
         call.only_if(

@@ -17,9 +17,12 @@ fn conditions(everyone: &Everyone) -> Result<Vec<Condition>> {
     let scope = &everyone.scope;
     ensure!(scope.call.has(Opt::Days), "give at least one DAYS from to min max");
     let condition = |words: &[&[u8]]| {
-        let days = |text, name| decimal(text).ok_or_else(|| error!("{name} {} is not a number of days", Quoted(text)));
+        let days = |text, name| {
+            decimal(text).ok_or_else(|| error!("{name} is {}; give a number of days, or inf for max", Quoted(text)))
+        };
         let least = days(words[2], "min")?;
-        let most = if words[3].eq_ignore_ascii_case(b"inf") { u64::MAX } else { days(words[3], "max (or inf)")? };
+        let unbounded = words[3].strip_prefix(b"+").unwrap_or(words[3]).eq_ignore_ascii_case(b"inf");
+        let most = if unbounded { u64::MAX } else { days(words[3], "max")? };
         ensure!(least <= most, "min {least} is over max {most}");
         Ok(Condition {
             span: scope.timeline.parse_range(words[0], words[1])?,

@@ -4,7 +4,7 @@ use signin_engine::Result;
 use signin_engine::day::Span;
 use signin_engine::period::By;
 use signin_engine::syntax::{CLOCK, HISTORY, NUMBERING, Opt, PERIOD, RANGE, STREAK_RULES, WHO};
-use signin_engine::user::{Calendar, Count, PeriodStreak, Question, Stats, ask};
+use signin_engine::user::{Calendar, Count, PeriodStreak, Question, Stats, ask, ask_at_once};
 
 use super::scope::Scope;
 use super::{Call, Command, Effect};
@@ -29,6 +29,12 @@ impl Scope<'_> {
         question: Q,
         write: impl Fn(&mut Reply, &Q::State),
     ) -> Result<()> {
+        if let Some(user) = self.lone_user()?
+            && let Some(answer) = ask_at_once(self.call.gate, self.records(), user, &question)?
+        {
+            write(reply, &answer);
+            return Ok(());
+        }
         let users = self.users().await?;
         let answers = ask(self.call.gate, self.records(), &users, &question).await?;
         self.begin_batch(reply, users.len());

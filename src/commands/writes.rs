@@ -2,11 +2,11 @@
 
 use signin_engine::day::{Day, MAX_DAYS, Span};
 use signin_engine::keys::{Key, Keys, User, locate};
-use signin_engine::pattern::{Layout, Name};
+use signin_engine::pattern::Layout;
 use signin_engine::source::{Fence, Source, Turn};
 use signin_engine::syntax::{CLOCK, HISTORY, NUMBERING, Opt, RANGE, WHO};
 use signin_engine::text::Quoted;
-use signin_engine::user::{Answers, Run, ask};
+use signin_engine::user::{Answers, Run, ask, ask_at_once};
 use signin_engine::{Result, ensure, error};
 use smallvec::{SmallVec, smallvec};
 
@@ -42,13 +42,12 @@ impl Scope<'_> {
     /// Visits each key that holds some of `span` for some of `users`, the command's own first.
     #[inline]
     fn each_target(&self, span: Span, users: &[User], mut visit: impl FnMut(Target) -> Result<()>) -> Result<()> {
-        let mut name = Name::new();
         for (keys, own) in self.written().zip([true].into_iter().chain(std::iter::repeat(false))) {
             let sharing = if keys.pattern.has_user() { 1 } else { users.len() };
             for key in keys.covering(span) {
                 for (index, users) in users.chunks(sharing).enumerate() {
-                    keys.name(key, users[0], &mut name);
-                    visit(Target { keys, key, name: &name, users, first_own: own.then_some(index) })?;
+                    let first_own = own.then_some(index);
+                    keys.with_name(key, users[0], |name| visit(Target { keys, key, name, users, first_own }))?;
                 }
             }
         }
@@ -62,7 +61,12 @@ impl Scope<'_> {
             1 => 1 + self.also.len(),
             _ => self.written().map(|keys| keys.covering(span).take(MAX_PAIRS + 1).count()).sum(),
         };
-        ensure!(keys * users <= MAX_PAIRS, "the limit for one write is {MAX_PAIRS} pairs of user and key; split it up");
+        ensure!(
+            keys * users <= MAX_PAIRS,
+            "this write covers {}{keys} keys for each of {users} users, over the limit of {MAX_PAIRS} pairs of user and key; \
+             send fewer users or a shorter range at a time",
+            if keys > MAX_PAIRS { "at least " } else { "" }
+        );
         Ok(keys)
     }
 
@@ -174,7 +178,7 @@ fn expiry(scope: &Scope, day: Day) -> Result<Option<i64>> {
     let clock = clock.ok_or_else(|| error!("KEEP needs a key with date fields; a plain history has no last day"))?;
     let last = scope.keys.key(day).days.last + days as i32;
     let end = clock.end_of(last).filter(|end| *end > scope.call.now);
-    end.map(Some).ok_or_else(|| error!("KEEP {days} ended with {last}, so DAY {day} would expire at once"))
+    end.map(Some).ok_or_else(|| error!("KEEP {days} ended with {last}, so DAY {day} would expire at once; raise KEEP"))
 }
 
 /// Each user's streak if the call asks for it.
@@ -188,7 +192,13 @@ async fn streaks(scope: &Scope<'_>, day: Day, users: &[User<'_>]) -> Result<Answ
     ensure!(users.len() <= MAX_USERS_WITH_STREAK, "the limit is {MAX_USERS_WITH_STREAK} users with WITHSTREAK");
     let rules = scope.rules()?;
     ensure!(rules.since <= day, "SINCE is after DAY, so the day would be in no streak");
-    ask(call.gate, scope.records(), users, &Run::new(day, scope.timeline.past().last, rules)).await
+    let run = Run::new(day, scope.timeline.past().last, rules);
+    if let [user] = users
+        && let Some(streak) = ask_at_once(call.gate, scope.records(), *user, &run)?
+    {
+        return Ok([streak].into());
+    }
+    ask(call.gate, scope.records(), users, &run).await
 }
 
 /// Gives every user a bit, and returns the changes that the map needs for it.
@@ -206,8 +216,9 @@ fn assign(scope: &Scope, map: &Map, day: Day, users: &mut [User]) -> Result<Vec<
     for keys in scope.all_keys().filter(|keys| keys.are_rosters()) {
         ensure!(keys.pattern.day_named(map.name).is_none(), "IDS: {} is the name of a roster", Quoted(map.name));
         for day in days.within(keys.days()).days().rev() {
-            let name = keys.pattern.name(day, b"");
-            Turn::take(|turn| gate.read(turn, &name)?.map_or(Ok(()), |roster| map.admit(&name, roster)))?;
+            keys.pattern.with_roster(day, |name| {
+                Turn::take(|turn| gate.read(turn, name)?.map_or(Ok(()), |roster| map.admit(name, roster)))
+            })?;
         }
     }
     Ok(assignment.changes)

@@ -190,6 +190,7 @@ impl Context {
             Kind::Denied => "NOPERM",
             Kind::CrossSlot => "CROSSSLOT",
             Kind::Transient => "TRYAGAIN",
+            Kind::OutOfMemory => "OOM",
         };
         stats::ERRORS.add(1);
         stats::TRYAGAINS.add((error.kind() == Kind::Transient).into());

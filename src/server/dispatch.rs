@@ -9,7 +9,6 @@ use std::rc::Rc;
 
 use signin_engine::syntax::MAX_USERS;
 use signin_engine::{Result, ensure};
-use smallvec::SmallVec;
 
 use super::api::{Context, OK, RawText, bytes_of, guarded, now, raw};
 use super::gate::Gate;
@@ -56,16 +55,25 @@ fn answer(context: Context, index: usize, argv: &[RawText]) {
 
 fn run(context: Context, command: &'static Command, argv: &[RawText]) -> Result<()> {
     ensure!(argv.len() <= MAX_ARGUMENTS, "too many arguments; the limit is {MAX_USERS} users a call");
-    let mut words = SmallVec::<[&[u8]; 16]>::with_capacity(argv.len() - 1);
-    // SAFETY: the arguments live until the command returns, and a job copies them.
-    words.extend(argv[1..].iter().map(|word| unsafe { bytes_of(*word) }));
-    let bytes: usize = words.iter().map(|word| word.len()).sum();
+    let (mut few, mut many) = ([&[][..]; 12], Vec::new());
+    let words = few.get_mut(..argv.len() - 1).unwrap_or_else(|| {
+        many.resize(argv.len() - 1, &[][..]);
+        &mut many
+    });
+    let mut bytes = 0;
+    for (word, argument) in words.iter_mut().zip(&argv[1..]) {
+        // SAFETY: the arguments live until the command returns, and a job copies them.
+        *word = unsafe { bytes_of(*argument) };
+        bytes += word.len();
+    }
+    let words = &*words;
     ensure!(bytes <= MAX_ARGUMENT_BYTES, "the arguments are over the limit of 16 MB");
 
     let (settings, now) = (config::current(), now());
     let at_once = |pace| -> Result<bool> {
-        let (gate, mut reply) = (Gate::new(context, command, argv, &settings, pace), Reply::default());
-        let call = Call::new(command, &words, &gate, &settings, now)?;
+        let gate = Gate::new(context, command, argv, &settings, pace);
+        let mut reply = Reply::default();
+        let call = Call::new(command, words, &gate, &settings, now)?;
         let Some(outcome) = (command.handler.at_once)(&call, &mut reply) else { return Ok(false) };
         outcome?;
         reply.growth()?;
@@ -81,8 +89,8 @@ fn run(context: Context, command: &'static Command, argv: &[RawText]) -> Result<
             | raw::REDISMODULE_CTX_FLAGS_MULTI)
         {
             let gate = Rc::new(Gate::new(context, command, argv, &settings, jobs::inline_pace()));
-            gate.meter.reserve(bytes + size_of_val(&words[..]))?;
-            return jobs::start(context, gate.clone(), Box::pin(owning(command, &words, gate, settings, now)));
+            gate.meter.reserve(bytes + size_of_val(words))?;
+            return jobs::start(context, gate.clone(), Box::pin(owning(command, words, gate, settings, now)));
         }
     }
     assert!(at_once(Pace::Unbroken)?, "an unbroken call never pauses");

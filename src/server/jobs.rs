@@ -28,7 +28,7 @@ use crate::stats;
 /// After a break this long, the event loop has surely served others.
 const BREAK: Duration = Duration::from_micros(200);
 /// A reply of more pages is sent in slices too.
-const MAX_INLINE_PAGES: usize = 6;
+const MAX_INLINE_PAGES: usize = 4;
 
 type Work = Pin<Box<dyn Future<Output = Result<Reply>>>>;
 

@@ -1,6 +1,6 @@
 //! Which day a moment or a spelling means. One call has one clock, and so one "today".
 
-use jiff::civil::{Date, Time};
+use jiff::civil::Time;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::day::{Day, MAX_DAYS, SECONDS_A_DAY, Span};
@@ -39,7 +39,8 @@ impl Clock {
     /// The day of a moment in Unix seconds.
     #[inline]
     pub fn day_at(&self, moment: i64) -> Day {
-        let offset = Timestamp::from_second(moment).map_or(0, |at| self.zone.0.to_offset(at).seconds());
+        let offset = || Timestamp::from_second(moment).map_or(0, |at| self.zone.0.to_offset(at).seconds());
+        let offset = if self.zone_chosen { offset() } else { 0 };
         self.day_on_wall(moment + i64::from(offset))
     }
 
@@ -88,10 +89,16 @@ impl Clock {
         if !text.first()?.is_ascii_digit() {
             return self.relative(text);
         }
+        // The usual spelling, with no searching.
+        if let [year @ .., b'-', m1, m2, b'-', d1, d2] = text
+            && let Ok(year) = <&[u8; 4]>::try_from(year)
+        {
+            return Day::from_civil(decimal(year)?, decimal(&[*m1, *m2])?, decimal(&[*d1, *d2])?);
+        }
         let Some(&separator @ (b'-' | b'/')) = text.get(4) else {
             let number = decimal(text)?;
             return match text.len() {
-                8 => civil(number / 10_000, number / 100 % 100, number % 100),
+                8 => Day::from_civil(number / 10_000, number / 100 % 100, number % 100),
                 10 => Some(self.day_at(number as i64)),
                 13 => Some(self.day_at(number as i64 / 1000)),
                 _ => None,
@@ -102,7 +109,7 @@ impl Clock {
         if month.len() > 2 || day.len() > 2 {
             return None;
         }
-        let date = civil(decimal(&text[..4])?, decimal(month)?, decimal(day)?)?;
+        let date = Day::from_civil(decimal(&text[..4])?, decimal(month)?, decimal(day)?)?;
         match time {
             [] => Some(date),
             [b'T' | b't' | b' ', time @ ..] => self.moment(date, time),
@@ -128,11 +135,6 @@ impl Clock {
         }
         Some(self.day_at(wall - i64::from(parse_offset(offset.strip_prefix(b" ").unwrap_or(offset))?)))
     }
-}
-
-#[inline]
-fn civil(year: u64, month: u64, day: u64) -> Option<Day> {
-    Date::new(year as i16, month as i8, day as i8).ok().map(Day::from_date)
 }
 
 /// What a call's days are: dates, or the bare bit offsets of a plain history that has no origin.

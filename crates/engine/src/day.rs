@@ -3,8 +3,8 @@
 use std::fmt;
 use std::ops::{Add, Sub};
 
-use jiff::SignedDuration;
-use jiff::civil::Date;
+pub use jiff_core::civil::Date as Civil;
+use jiff_core::civil::UnixEpochDay;
 
 use crate::text::{Quoted, items};
 use crate::{Result, ensure, error};
@@ -12,7 +12,6 @@ use crate::{Result, ensure, error};
 /// The longest range, about a hundred years.
 pub const MAX_DAYS: i32 = 36_600;
 pub const SECONDS_A_DAY: i64 = 86_400;
-const EPOCH: Date = Date::constant(1970, 1, 1);
 
 /// Days since 1970-01-01 or, in a plain history without an origin, a bit offset.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -23,14 +22,25 @@ impl Day {
     /// 9999-12-31.
     pub const LAST: Self = Self(2_932_896);
 
+    /// `None` if there is no such date.
     #[inline]
-    pub fn from_date(date: Date) -> Self {
-        Self((date.duration_since(EPOCH).as_secs() / SECONDS_A_DAY) as i32)
+    pub fn from_civil(year: u64, month: u64, day: u64) -> Option<Self> {
+        let date = Civil::new(year.try_into().ok()?, month.try_into().ok()?, day.try_into().ok()?).ok()?;
+        Some(Self(date.to_unix_epoch_day().day()))
     }
 
     #[inline]
-    pub fn date(self) -> Date {
-        EPOCH.saturating_add(SignedDuration::from_secs(i64::from(self.0) * SECONDS_A_DAY))
+    pub fn civil(self) -> Civil {
+        UnixEpochDay::new(self.0).map_or(Civil::MAX, UnixEpochDay::to_date)
+    }
+
+    pub fn from_date(date: jiff::civil::Date) -> Self {
+        Self((date.duration_since(Self::FIRST.date()).as_secs() / SECONDS_A_DAY) as i32)
+    }
+
+    pub fn date(self) -> jiff::civil::Date {
+        let date = self.civil();
+        jiff::civil::date(date.year(), date.month(), date.day())
     }
 
     #[inline]
@@ -42,12 +52,12 @@ impl Day {
     /// `2025-01-31`, without the formatting machinery: a reply may hold a million of them.
     #[inline]
     pub fn spelled(self) -> [u8; 10] {
-        spell(self.date())
+        spell(self.civil())
     }
 }
 
 #[inline]
-pub(crate) fn spell(date: Date) -> [u8; 10] {
+pub(crate) fn spell(date: Civil) -> [u8; 10] {
     let pair = |n: u16| [b'0' + (n / 10) as u8, b'0' + (n % 10) as u8];
     let year = date.year() as u16;
     let ([a, b], [c, d]) = (pair(year / 100), pair(year % 100));

@@ -12,6 +12,7 @@ pub enum Kind {
     CrossSlot,
     /// The same call may well succeed a moment later.
     Transient,
+    OutOfMemory,
 }
 
 /// Boxed, so that a `Result` on a hot path stays in registers.

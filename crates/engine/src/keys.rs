@@ -1,9 +1,7 @@
 //! The four layouts: which key and which bit stand for a user's day.
 
-use jiff::civil::Date;
-
-use crate::day::{Day, Span};
-use crate::pattern::{Layout, Name, Pattern};
+use crate::day::{Civil, Day, Span};
+use crate::pattern::{Layout, Pattern};
 
 #[derive(Clone, Copy, Debug)]
 pub struct User<'a> {
@@ -34,7 +32,7 @@ pub struct Keys<'a> {
 #[derive(Clone, Copy, Debug)]
 pub struct Key {
     pub days: Span,
-    date: Date,
+    date: Civil,
     first_bit: u8,
 }
 
@@ -64,9 +62,9 @@ impl<'a> Keys<'a> {
     #[inline]
     pub fn key(&self, day: Day) -> Key {
         if self.pattern.layout() == Layout::Plain {
-            return Key { days: self.days(), date: Date::ZERO, first_bit: 0 };
+            return Key { days: self.days(), date: Day::FIRST.civil(), first_bit: 0 };
         }
-        let date = day.date();
+        let date = day.civil();
         let (ordinal, length) = match self.pattern.layout() {
             Layout::Month => (date.day().into(), date.days_in_month().into()),
             Layout::Year => (date.day_of_year().into(), date.days_in_year().into()),
@@ -82,9 +80,13 @@ impl<'a> Keys<'a> {
         std::iter::successors(key(span.first), move |earlier| key(earlier.days.last + 1))
     }
 
+    /// Lends the name that `key` has for `user`.
     #[inline]
-    pub fn name(&self, key: Key, user: User, name: &mut Name) {
-        self.pattern.render(key.date, user.text, name);
+    pub fn with_name<R>(&self, key: Key, user: User, work: impl FnOnce(&[u8]) -> R) -> R {
+        if self.pattern.is_literal() {
+            return work(self.pattern.text());
+        }
+        self.pattern.with_name(key.date, user.text, work)
     }
 
     #[inline]

@@ -20,12 +20,12 @@ pub struct Options<'a> {
 
 impl<'a> Options<'a> {
     /// Reads `words` as options from the groups in `accepted`, in any order and letter case.
-    #[inline]
+    #[inline(always)]
     pub fn parse(accepted: &[&[Opt]], words: Words<'a>) -> Result<Self> {
         let (mut options, mut rest) = (Self { words, given: 0, found: SmallVec::new() }, words);
         while let Some(word) = rest.split_off_first() {
-            let named = |option: &&Opt| word.eq_ignore_ascii_case(option.keyword().as_bytes());
-            let option = *accepted.iter().copied().flatten().find(named).ok_or_else(|| unknown(accepted, word))?;
+            let option = Opt::named(word).filter(|option| accepted.iter().any(|group| group.contains(option)));
+            let option = option.ok_or_else(|| options.unknown(accepted, word))?;
             let (keyword, most) = (option.keyword(), option.syntax().most);
             if options.has(option) {
                 ensure!(most > 1, "{keyword} is repeated; give it once");
@@ -39,13 +39,18 @@ impl<'a> Options<'a> {
         Ok(options)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn has(&self, option: Opt) -> bool {
         self.given & option.bit() != 0
     }
 
+    #[inline(always)]
+    pub fn has_any(&self, options: &[Opt]) -> bool {
+        self.given & options.iter().fold(0, |bits, option| bits | option.bit()) != 0
+    }
+
     /// The values of each time that `option` was given.
-    #[inline]
+    #[inline(always)]
     pub fn all(&self, option: Opt) -> impl Iterator<Item = Words<'a>> {
         self.found
             .iter()
@@ -53,60 +58,54 @@ impl<'a> Options<'a> {
             .map(|given| &self.words[given.1.into()..given.2.into()])
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn words(&self, option: Opt) -> Option<Words<'a>> {
         if self.has(option) { self.all(option).next() } else { None }
     }
 
     /// Reads an option's value, naming the option in any error.
-    #[inline]
+    #[inline(always)]
     pub fn get<T>(&self, option: Opt, parse: impl FnOnce(&'a [u8]) -> Result<T>) -> Result<Option<T>> {
         self.words(option).map(|words| parse(words[0]).map_err(|error| error.about(option.keyword()))).transpose()
     }
 
     /// Reads each value of an option that may be repeated.
-    #[inline]
+    #[inline(always)]
     pub fn each<T>(&self, option: Opt, parse: impl Fn(&'a [u8]) -> Result<T>) -> Result<Vec<T>> {
-        if !self.has(option) {
-            return Ok(Vec::new());
-        }
         self.all(option).map(|words| parse(words[0]).map_err(|error| error.about(option.keyword()))).collect()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn number(&self, option: Opt, range: RangeInclusive<u64>) -> Result<Option<u64>> {
         self.get(option, |text| number(text, range))
     }
 
     /// Refuses any of `options` unless they `fit`; `reason` follows the keyword in the message.
-    #[inline]
+    #[inline(always)]
     pub fn only_if(&self, fit: bool, options: &[Opt], reason: &str) -> Result<()> {
-        match options.iter().find(|option| !fit && self.has(**option)) {
-            Some(option) => Err(error!("{} {reason}", option.keyword())),
-            None => Ok(()),
-        }
+        if fit || !self.has_any(options) { Ok(()) } else { Err(self.misfit(options, reason)) }
+    }
+
+    /// The likeliest causes are a list without commas and a wrong count, so this names the option that came before.
+    #[cold]
+    fn unknown(&self, accepted: &[&[Opt]], word: &[u8]) -> Error {
+        let keywords: Vec<_> = accepted.concat().into_iter().map(Opt::keyword).collect();
+        let after = self.found.last().map_or(String::new(), |found| format!(" after {}", found.0.usage()));
+        error!("unknown option {}{after}; this command takes {}", Quoted(word), keywords.join(", "))
+    }
+
+    #[cold]
+    fn misfit(&self, options: &[Opt], reason: &str) -> Error {
+        error!("{} {reason}", options.iter().find(|option| self.has(**option)).map_or("", |option| option.keyword()))
     }
 }
 
-#[inline]
+#[inline(always)]
 fn take_values<'a>(option: Opt, rest: &mut Words<'a>) -> Result<Words<'a>> {
-    let (keyword, values) = (option.keyword(), option.syntax().values);
-    if let ([_, Value::Many(_)], Some(count)) = (values, rest.first()) {
-        let count = number(count, 1..=MAX_USERS as u64).map_err(|error| error.about(keyword))? as usize;
-        let found = rest.len() - 1;
-        return rest
-            .split_off(..=count)
-            .map(|words| &words[1..])
-            .ok_or_else(|| error!("{keyword} {count} is followed by only {found} users"));
+    let (mut skipped, mut count) = (0, option.syntax().values.len());
+    if let ([_, Value::Many(_)], Some(n)) = (option.syntax().values, rest.first()) {
+        (skipped, count) = (1, 1 + number(n, 1..=MAX_USERS as u64).map_err(|error| error.about("USERS n"))? as usize);
     }
-    rest.split_off(..values.len()).ok_or_else(|| {
-        let names: Vec<_> = values.iter().map(|value| value.name()).collect();
-        error!("{keyword} is cut short; write {keyword} {}", names.join(" "))
-    })
-}
-
-#[cold]
-fn unknown(accepted: &[&[Opt]], word: &[u8]) -> Error {
-    let keywords: Vec<_> = accepted.concat().into_iter().map(Opt::keyword).collect();
-    error!("unknown option {}; this command takes {}", Quoted(word), keywords.join(", "))
+    let values = rest.split_off(..count).map(|values| &values[skipped..]);
+    values.ok_or_else(|| error!("{} has too few values; write {}", option.keyword(), option.usage()))
 }

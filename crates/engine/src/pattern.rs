@@ -5,10 +5,10 @@
 
 use std::borrow::Cow;
 
-use jiff::civil::Date;
+use arrayvec::ArrayVec;
 use smallvec::SmallVec;
 
-use crate::day::{Day, spell};
+use crate::day::{Civil, Day, spell};
 use crate::slot::hash_tag;
 use crate::text::{Quoted, decimal};
 use crate::{Result, ensure, error};
@@ -18,8 +18,8 @@ pub const MAX_TEXT: usize = 1024;
 /// Keeps a name within a few times `MAX_TEXT`.
 const MAX_USER_FIELDS: usize = 4;
 
-/// A key's name, built on the stack.
-pub type Name = SmallVec<[u8; 112]>;
+/// Room on the stack for any key's name: `%F` grows fivefold, and `%u` to a user text.
+type Name = ArrayVec<u8, { (5 + MAX_USER_FIELDS) * MAX_TEXT }>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {
@@ -52,21 +52,6 @@ impl Field {
 
     const fn width(self) -> usize {
         if matches!(self, Self::ShortMonth | Self::ShortDay) { 3 } else { 2 }
-    }
-
-    /// What a date field stands for, given the date as `2025-01-31`.
-    #[inline]
-    fn of(self, date: &[u8; 10]) -> &[u8] {
-        match self {
-            Self::Year => &date[..4],
-            Self::Month => &date[5..7],
-            Self::Day => &date[8..],
-            Self::ShortMonth => &date[5 + usize::from(date[5] == b'0')..7],
-            Self::ShortDay => &date[8 + usize::from(date[8] == b'0')..],
-            Self::Date => date,
-            Self::User => b"",
-            Self::Percent => b"%",
-        }
     }
 }
 
@@ -193,24 +178,47 @@ impl<'a> Pattern<'a> {
         self.fields.is_empty()
     }
 
-    /// Puts the name of the key for `date` and `user` in `name`.
+    /// Puts the name of the key for `date` and `user` in `name`. `user` has at most [`MAX_TEXT`] bytes.
     #[inline]
-    pub fn render(&self, date: Date, user: &[u8], name: &mut Name) {
-        let date = spell(date);
+    fn render(&self, date: Civil, user: &[u8], name: &mut Name) {
         name.clear();
-        for (literal, field) in self.pieces() {
-            name.extend_from_slice(literal);
-            name.extend_from_slice(if field == Field::User { user } else { field.of(&date) });
+        // Inlined at each use, so that a date field is a move of a known size.
+        #[inline(always)]
+        fn put(name: &mut Name, bytes: &[u8]) {
+            if !bytes.is_empty() {
+                name.try_extend_from_slice(bytes).expect("every name fits");
+            }
         }
-        name.extend_from_slice(
-            &self.text[self.fields.last().map_or(0, |(at, field)| usize::from(*at) + field.width())..],
-        );
+        let date = spell(date);
+        for (literal, field) in self.pieces() {
+            match literal {
+                [separator] => put(name, &[*separator]),
+                _ => put(name, literal),
+            }
+            match field {
+                Field::Year => put(name, &date[..4]),
+                Field::ShortMonth if date[5] == b'0' => put(name, &date[6..7]),
+                Field::Month | Field::ShortMonth => put(name, &date[5..7]),
+                Field::ShortDay if date[8] == b'0' => put(name, &date[9..]),
+                Field::Day | Field::ShortDay => put(name, &date[8..]),
+                Field::Date => put(name, &date),
+                Field::User => put(name, user),
+                Field::Percent => put(name, b"%"),
+            }
+        }
+        put(name, &self.text[self.fields.last().map_or(0, |(at, field)| usize::from(*at) + field.width())..]);
     }
 
-    pub fn name(&self, day: Day, user: &[u8]) -> Name {
+    #[inline]
+    pub(crate) fn with_name<R>(&self, date: Civil, user: &[u8], work: impl FnOnce(&[u8]) -> R) -> R {
         let mut name = Name::new();
-        self.render(day.date(), user, &mut name);
-        name
+        self.render(date, user, &mut name);
+        work(&name)
+    }
+
+    /// Lends the name of the roster of `day`.
+    pub fn with_roster<R>(&self, day: Day, work: impl FnOnce(&[u8]) -> R) -> R {
+        self.with_name(day.civil(), b"", work)
     }
 
     /// The day whose roster has this name, if there is one.
@@ -234,8 +242,8 @@ impl<'a> Pattern<'a> {
                 }
                 rest = rest.get(parts.last().map_or(1, |part| part.2)..)?;
             }
-            let day = Day::from_date(Date::new(date[0] as i16, date[1] as i8, date[2] as i8).ok()?);
-            (day >= Day::FIRST && *self.name(day, b"") == *name).then_some(day)
+            let day = Day::from_civil(date[0], date[1], date[2])?;
+            (day >= Day::FIRST && self.with_roster(day, |own| own == name)).then_some(day)
         })
     }
 }

@@ -1,7 +1,5 @@
 //! Days, weeks and months, numbered consecutively so that "n periods later" is an addition.
 
-use jiff::civil::Date;
-
 use crate::day::{Day, MAX_DAYS, Span, Weekday};
 use crate::text::Quoted;
 use crate::{Result, error};
@@ -28,7 +26,7 @@ impl By {
             Self::Day => day.0,
             Self::Week(start) => (day.0 + 3 - i32::from(start.0)).div_euclid(7),
             Self::Month => {
-                let date = day.date();
+                let date = day.civil();
                 i32::from(date.year()) * 12 + i32::from(date.month()) - 1
             }
         }
@@ -38,9 +36,7 @@ impl By {
         match self {
             Self::Day => Day(period),
             Self::Week(start) => Day(period * 7 - 3 + i32::from(start.0)),
-            Self::Month => {
-                Date::new((period / 12) as i16, (period % 12 + 1) as i8, 1).map_or(Day::LAST + 1, Day::from_date)
-            }
+            Self::Month => Day::from_civil(period as u64 / 12, period as u64 % 12 + 1, 1).unwrap_or(Day::LAST + 1),
         }
     }
 

@@ -1,5 +1,7 @@
 //! The options that commands draw on, and how each is written.
 
+use std::fmt;
+
 use Value::{Integer, Many, Text};
 
 pub const MAX_USERS: usize = 10_000;
@@ -13,10 +15,12 @@ pub enum Value {
     Many(&'static str),
 }
 
-impl Value {
-    pub fn name(self) -> &'static str {
-        let (Text(name) | Integer(name) | Many(name)) = self;
-        name
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Text(name) | Integer(name) => f.write_str(name),
+            Many(name) => write!(f, "{name}..."),
+        }
     }
 }
 
@@ -33,6 +37,15 @@ macro_rules! options {
     ($($option:ident: $keyword:literal $values:tt x $most:literal,)+) => {
         #[derive(Clone, Copy, PartialEq, Eq)]
         pub enum Opt { $($option),+ }
+
+        impl Opt {
+            /// The option with this keyword, in any letter case.
+            #[inline]
+            pub fn named(word: &[u8]) -> Option<Self> {
+                $(if word.eq_ignore_ascii_case($keyword.as_bytes()) { return Some(Self::$option); })+
+                None
+            }
+        }
 
         static SYNTAX: &[Syntax] = &[$(Syntax { keyword: $keyword, values: &$values, most: $most }),+];
     };
@@ -54,7 +67,7 @@ options! {
     WithStreak: "WITHSTREAK" [] x 1,
     Grace: "GRACE" [] x 1,
     Excuse: "EXCUSE" [Text("pattern")] x 8,
-    Rest: "REST" [Text("weekdays")] x 1,
+    Rest: "REST" [Text("weekday,...")] x 1,
     Since: "SINCE" [Text("day")] x 1,
     By: "BY" [Text("day|week|month")] x 1,
     Min: "MIN" [Integer("days")] x 1,
@@ -63,7 +76,7 @@ options! {
     Filter: "FILTER" [Text("bitmap")] x 32,
     Exclude: "EXCLUDE" [Text("bitmap")] x 32,
     Window: "WINDOW" [Integer("periods")] x 1,
-    After: "AFTER" [Text("list")] x 1,
+    After: "AFTER" [Text("n,n-m,n+,...")] x 1,
     Periods: "PERIODS" [Integer("n")] x 1,
     Cohort: "COHORT" [Text("pattern")] x 1,
     New: "NEW" [] x 1,
@@ -81,6 +94,11 @@ impl Opt {
 
     pub fn keyword(self) -> &'static str {
         self.syntax().keyword
+    }
+
+    /// As in `BUCKET index size`.
+    pub fn usage(self) -> String {
+        self.syntax().values.iter().fold(self.keyword().into(), |usage, value| format!("{usage} {value}"))
     }
 
     pub fn is_required(self) -> bool {

@@ -17,17 +17,13 @@ pub struct Tiers<'a>(SmallVec<[(&'a [u8], u32); 4]>);
 
 impl<'a> Tiers<'a> {
     pub fn parse(list: &'a [u8]) -> Result<Self> {
-        Self::parse_up_to(list, MAX_DAYS as u64)
-    }
-
-    fn parse_up_to(list: &'a [u8], most_days: u64) -> Result<Self> {
         let mut levels = SmallVec::<[(&[u8], u32); 4]>::new();
         for item in items(list) {
             let (name, days) = split_once(item, b':')
                 .map(|(name, days)| (name.trim_ascii(), days.trim_ascii()))
                 .filter(|(name, _)| !name.is_empty())
                 .ok_or_else(|| error!("{} is not name:days; write tiers like low:1,regular:2,high:6", Quoted(item)))?;
-            let days = number(days, 1..=most_days)? as u32;
+            let days = number(days, 1..=MAX_DAYS as u64)? as u32;
             ensure!(levels.len() < MAX_LEVELS, "the limit is {MAX_LEVELS} tiers");
             ensure!(name.len() <= MAX_NAME, "a tier's name has at most {MAX_NAME} bytes");
             ensure!(name != INACTIVE, "'inactive' is the tier below the first; choose another name");
@@ -65,7 +61,12 @@ pub struct WeeklyTiers(Vec<(Vec<u8>, u32)>);
 
 impl WeeklyTiers {
     pub fn parse(list: &[u8]) -> Result<Self> {
-        Ok(Self(Tiers::parse_up_to(list, 7)?.0.iter().map(|(name, days)| (name.to_vec(), *days)).collect()))
+        let tiers = Tiers::parse(list)?;
+        ensure!(
+            tiers.0.iter().all(|level| level.1 <= 7),
+            "these tiers count days out of 7; for longer ranges, use LEVELS in the call"
+        );
+        Ok(Self(tiers.0.iter().map(|(name, days)| (name.to_vec(), *days)).collect()))
     }
 
     /// One day stays one day, so that any activity at all keeps a user out of `inactive`.

@@ -98,36 +98,38 @@ impl Acl {
         }
     }
 
+    /// A check of the key alone passes if any selector covers it, so `(~other:* +ttl)` would open those keys to us.
+    /// What counts is whether one selector allows both a command and the key.
     #[inline]
     fn allows(&self, user: User, key: &Text, access: Access) -> bool {
-        let on_key = |flags: u32| {
+        let writes = access == Access::Write;
+        let covers_key = || {
+            let flags = raw::REDISMODULE_CMD_KEY_ACCESS | if writes { raw::REDISMODULE_CMD_KEY_UPDATE } else { 0 };
             // SAFETY: the user and the key are valid.
             unsafe { api!(RedisModule_ACLCheckKeyPermissions)(user, key.raw(), flags as c_int) == OK }
         };
-        let reads = raw::REDISMODULE_CMD_KEY_ACCESS;
-        let writes = reads | raw::REDISMODULE_CMD_KEY_UPDATE;
+        let may_run_this = |key: &Text| may_run(user, self.command_name.get(), key, self.command.least_arguments());
+        let may_run_other = |command: &[u8]| may_run(user, Text::new(command).raw(), key, 4);
         // Before Redis 7.2 a module's commands are in no category, so `-@write` leaves them allowed.
-        if access == Access::Write && !since_7_2() && !may_run(user, Text::new(b"SETBIT").raw(), key, 4) {
+        if writes && !since_7_2() && !may_run_other(b"SETBIT") {
             return false;
         }
-        match (access, self.command.effect == Effect::WritesKey) {
-            (Access::Read, true) => on_key(reads),
-            (Access::Write, false) => on_key(writes) && self.as_declared(user, key, || true),
-            (Access::Read, false) => self.as_declared(user, key, || on_key(reads)),
-            (Access::Write, true) => self.as_declared(user, key, || on_key(writes)),
+        if writes != (self.command.effect == Effect::WritesKey) {
+            // This command would do something else to its declared key, so ask about one that does this.
+            return covers_key()
+                && (has_no_selectors(user)
+                    || if writes {
+                        may_run_other(b"SETBIT") || may_run_other(b"SIGNIN.CHECKIN")
+                    } else {
+                        may_run_this(key) || may_run_other(b"SIGNIN.CHECKED")
+                    });
         }
-    }
-
-    /// Whether the user could run this command with `key` as its declared key. Unlike a check of the key alone, that
-    /// keeps a selector such as `(~other:* +ttl)` from opening its keys to us. A rule that lets the empty name through
-    /// is `~*`, or else the empty pattern, which the cheaper check still tells apart.
-    #[inline]
-    fn as_declared(&self, user: User, key: &Text, cheaper_check: impl Fn() -> bool) -> bool {
-        let may_run = |key: &Text| may_run(user, self.command_name.get(), key, self.command.least_arguments());
+        // A rule that lets the empty name through is `~*`, or else the empty pattern, which the cheaper check still
+        // tells apart.
         if self.checks.replace(self.checks.get() + 1) == CHECKS_BEFORE_SHORTCUT {
-            self.all_keys.set(may_run(&Text::new(b"")));
+            self.all_keys.set(may_run_this(&Text::new(b"")));
         }
-        if self.all_keys.get() { cheaper_check() } else { may_run(key) }
+        if self.all_keys.get() { covers_key() } else { may_run_this(key) }
     }
 
     #[cold]
@@ -153,6 +155,14 @@ fn may_run(user: User, command: RawText, key: &Text, argc: usize) -> bool {
     argv[0] = command;
     // SAFETY: the user and all `argc` arguments are valid.
     unsafe { api!(RedisModule_ACLCheckCommandPermissions)(user, argv[..argc].as_mut_ptr(), argc as c_int) == OK }
+}
+
+/// False where the server can't tell.
+fn has_no_selectors(user: User) -> bool {
+    // SAFETY: the user is valid, and the description is ours.
+    let rules =
+        newer_api!(RedisModule_GetModuleUserACLString).and_then(|describe| unsafe { Text::own(describe(user)) });
+    rules.is_some_and(|rules| !rules.bytes().windows(2).any(|pair| pair == b" ("))
 }
 
 impl Drop for Acl {

@@ -8,7 +8,7 @@ use signin_engine::text::Quoted;
 use signin_engine::{Result, ensure, error};
 use smallvec::SmallVec;
 
-use crate::server::api::{Context, Global, RawText, Text, bytes_of, raw, since_7_2};
+use crate::server::api::{Context, Global, Text, raw, since_7_2};
 
 /// On a cluster, a number for each slot that hashes to it; otherwise empty.
 static TAGS: Global<Vec<u32>> = Global::new(Vec::new());
@@ -40,12 +40,9 @@ pub struct Slot {
 impl Slot {
     /// `None` on a single server.
     #[inline]
-    pub fn of(declared: RawText) -> Option<Self> {
-        TAGS.with(|tags| !tags.is_empty()).then(|| {
-            // SAFETY: the command is running.
-            let key = unsafe { bytes_of(declared) };
-            Self { hashed: SmallVec::from_slice(hashed(key)), settled: false.into() }
-        })
+    pub fn of(key: &[u8]) -> Option<Self> {
+        TAGS.with(|tags| !tags.is_empty())
+            .then(|| Self { hashed: SmallVec::from_slice(hashed(key)), settled: false.into() })
     }
 
     pub fn resume(&self) {

@@ -24,7 +24,7 @@ pub struct Key {
 }
 
 impl Key {
-    #[inline]
+    #[inline(always)]
     pub(super) fn open(context: Context, name: RawText, owned_name: Option<Text>, access: Access) -> Self {
         let mode = if access == Access::Write {
             raw::REDISMODULE_READ | raw::REDISMODULE_WRITE
@@ -39,12 +39,12 @@ impl Key {
     }
 
     /// Whether it existed when it was opened.
-    #[inline]
+    #[inline(always)]
     pub(super) fn existed(&self) -> bool {
         self.kind != raw::REDISMODULE_KEYTYPE_EMPTY
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn exists(&self, kind: isize, name: &[u8]) -> Result<bool> {
         ensure!(
             !self.existed() || self.kind == kind,
@@ -57,7 +57,7 @@ impl Key {
     }
 
     /// The bytes of a string that exists. They outlive the handle.
-    #[inline]
+    #[inline(always)]
     pub(super) fn bytes(&self, mode: u32) -> *mut [u8] {
         let mut len = 0;
         // SAFETY: the handle is open.
@@ -67,7 +67,7 @@ impl Key {
 }
 
 impl Drop for Key {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
         // SAFETY: the handle is open or null, and not used again.
         unsafe { api!(RedisModule_CloseKey)(self.handle) }

@@ -17,7 +17,7 @@ mod key;
 mod read;
 mod write;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::fmt;
 use std::time::Instant;
 
@@ -51,21 +51,30 @@ pub struct Gate {
     context: Cell<Context>,
     /// The command's first argument, until the command returns.
     declared: Cell<Option<RawText>>,
+    /// Its bytes, as long as that is set.
+    declared_name: *const [u8],
     /// Set when the command returns.
     database: Cell<i32>,
     slot: Option<Slot>,
     acl: Acl,
+    /// Most calls need none, and are spared setting it up.
+    memory: OnceCell<Box<Memory>>,
+}
+
+/// What a call keeps from one slice to the next.
+#[derive(Default)]
+struct Memory {
     /// Counts the pauses: bytes that were opened before the last one are gone.
     epoch: Cell<u64>,
     kept: RefCell<Vec<Kept>>,
     watched_rosters: RefCell<Vec<(Pattern<'static>, Span)>>,
     watched_keys: RefCell<Vec<Vec<u8>>>,
-    interruption: RefCell<Option<Error>>,
+    interruption: OnceCell<Error>,
 }
 
 impl Gate {
     /// `argv` must live until the gate is dropped or has left the command.
-    #[inline]
+    #[inline(always)]
     pub(super) fn new(
         context: Context,
         command: &'static Command,
@@ -73,19 +82,22 @@ impl Gate {
         settings: &Settings,
         pace: Pace,
     ) -> Self {
+        // SAFETY: the command is running.
+        let key = unsafe { bytes_of(argv[1]) };
         Self {
             meter: Meter::new(pace, settings.max_job_memory),
             context: context.into(),
             declared: Some(argv[1]).into(),
+            declared_name: key,
             database: 0.into(),
-            slot: Slot::of(argv[1]),
+            slot: Slot::of(key),
             acl: Acl::new(command, argv[0]),
-            epoch: 0.into(),
-            kept: RefCell::default(),
-            watched_rosters: RefCell::default(),
-            watched_keys: RefCell::default(),
-            interruption: RefCell::default(),
+            memory: OnceCell::new(),
         }
+    }
+
+    fn memory(&self) -> &Memory {
+        self.memory.get_or_init(Box::default)
     }
 
     /// Takes from the command what later slices need.
@@ -102,7 +114,7 @@ impl Gate {
         // SAFETY: the timer's context is valid during the slice.
         unsafe { api!(RedisModule_SelectDb)(timer.raw(), self.database.get()) };
         self.context.set(timer);
-        self.epoch.set(self.epoch.get() + 1);
+        self.memory().epoch.update(|epoch| epoch + 1);
         self.meter.resume(Pace::Until(deadline));
         self.acl.resume();
         self.slot.iter().for_each(Slot::resume);
@@ -115,19 +127,18 @@ impl Gate {
 
     pub(super) fn watches(&self, name: &[u8]) -> bool {
         let named = |(pattern, days): &(Pattern, Span)| pattern.day_named(name).is_some_and(|day| days.contains(day));
-        self.watched_rosters.borrow().iter().any(named) || self.watched_keys.borrow().iter().any(|key| key == name)
+        self.memory().watched_rosters.borrow().iter().any(named)
+            || self.memory().watched_keys.borrow().iter().any(|key| key == name)
     }
 
     /// Makes the call fail before it reads any more.
     pub(super) fn interrupt(&self, cause: fmt::Arguments) {
-        self.interruption
-            .borrow_mut()
-            .get_or_insert_with(|| error!(Transient, "{cause} during this read; send it again"));
+        self.memory().interruption.get_or_init(|| error!(Transient, "{cause} during this read; send it again"));
     }
 
     #[inline]
     fn check_interruption(&self) -> Result<()> {
-        self.interruption.borrow().clone().map_or(Ok(()), Err)
+        self.memory.get().and_then(|memory| memory.interruption.get().cloned()).map_or(Ok(()), Err)
     }
 
     fn in_command(&self) -> bool {
@@ -147,14 +158,14 @@ impl Gate {
     }
 
     /// Opens a key that is missing or of the type `kind`.
-    #[inline]
+    #[inline(always)]
     fn open(&self, name: &[u8], access: Access, kind: isize) -> Result<Key> {
         #[cfg(feature = "sabotage")]
         assert!(!name.starts_with(b"panic"), "sabotage");
         let context = self.context.get();
         self.meter.spend(cost::LOOKUP + 32 * name.len());
         // SAFETY: the declared key is forgotten when the command returns.
-        let key = match self.declared.get().filter(|declared| unsafe { bytes_of(*declared) } == name) {
+        let key = match self.declared.get().filter(|_| unsafe { &*self.declared_name } == name) {
             // The server has checked this one.
             Some(declared) if self.acl.is_declared(access) => Key::open(context, declared, None, access),
             _ => {

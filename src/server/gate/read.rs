@@ -30,8 +30,8 @@ impl Gate {
 
 impl Bitmaps for Gate {
     fn bytes<'t>(&'t self, turn: &'t Turn, input: Input) -> Result<&'t [u8]> {
-        let kept = &mut self.kept.borrow_mut()[input.id];
-        if kept.epoch != self.epoch.get() {
+        let kept = &mut self.memory().kept.borrow_mut()[input.id];
+        if kept.epoch != self.memory().epoch.get() {
             kept.bytes = self.read(turn, &kept.name)?.filter(|bytes| bytes.len() >= input.len).ok_or_else(|| {
                 error!(
                     Transient,
@@ -39,7 +39,7 @@ impl Bitmaps for Gate {
                     Quoted(&kept.name)
                 )
             })?;
-            kept.epoch = self.epoch.get();
+            kept.epoch = self.memory().epoch.get();
         }
         // SAFETY: the bytes were opened since the last pause, and a query writes nothing before it is done reading.
         Ok(unsafe { &*kept.bytes })
@@ -69,20 +69,20 @@ impl Source for Gate {
         const OVERHEAD: usize = 160;
         let Some(bytes) = self.read(turn, name)? else { return Ok(None) };
         self.reserve(name.len() + OVERHEAD)?;
-        let mut kept = self.kept.borrow_mut();
-        kept.push(Kept { name: name.into(), bytes, epoch: self.epoch.get() });
+        let mut kept = self.memory().kept.borrow_mut();
+        kept.push(Kept { name: name.into(), bytes, epoch: self.memory().epoch.get() });
         Ok(Some((Input { id: kept.len() - 1, len: bytes.len() }, bytes)))
     }
 
     fn watch_rosters(&self, pattern: &Pattern, days: Span) {
         if self.meter.can_pause() {
-            self.watched_rosters.borrow_mut().push((pattern.clone().into_owned(), days));
+            self.memory().watched_rosters.borrow_mut().push((pattern.clone().into_owned(), days));
         }
     }
 
     fn watch_key(&self, name: &[u8]) {
         if self.meter.can_pause() {
-            self.watched_keys.borrow_mut().push(name.into());
+            self.memory().watched_keys.borrow_mut().push(name.into());
         }
     }
 

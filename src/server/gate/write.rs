@@ -45,9 +45,9 @@ impl Gate {
     /// Makes `value` the whole string at `name`, or removes the key if it is empty.
     pub fn replace(&self, name: &[u8], value: Text, seconds: Option<u64>) -> Result<()> {
         self.bitmap(name)?;
-        // SAFETY: it takes no arguments. The server holds back commands while writes are paused, but not timers.
-        let paused = !self.in_command() && unsafe { api!(RedisModule_AvoidReplicaTraffic)() } != 0;
-        ensure!(!paused, Transient, "the server has paused writes; nothing was stored");
+        if !self.in_command() {
+            self.readmit()?;
+        }
         if value.bytes().is_empty() {
             return self.run(c"UNLINK", &[Text::new(name)]);
         }
@@ -56,6 +56,18 @@ impl Gate {
         let mut words = vec![Text::new(name), value];
         words.extend(seconds.into_iter().flat_map(|seconds| [Text::new(b"EX"), number(seconds)]));
         self.run(c"SET", &words)
+    }
+
+    /// The server holds back or refuses a write command in these states, but not a timer.
+    fn readmit(&self) -> Result<()> {
+        // SAFETY: it takes no arguments.
+        let paused = unsafe { api!(RedisModule_AvoidReplicaTraffic)() } != 0;
+        ensure!(!paused, Transient, "the server has paused writes; nothing was stored");
+        // A server that evicts is always at its limit, and makes room before the next command.
+        let context = self.context.get();
+        let full = context.is(raw::REDISMODULE_CTX_FLAGS_OOM) && !context.is(raw::REDISMODULE_CTX_FLAGS_EVICT);
+        ensure!(!full, OutOfMemory, "command not allowed when used memory > 'maxmemory'; nothing was stored");
+        Ok(())
     }
 
     fn run(&self, command: &CStr, words: &[Text]) -> Result<()> {

@@ -77,11 +77,12 @@ impl<S: Source> Population<'_, S> {
         if !self.known.contains(day) {
             return Ok(None);
         }
-        let name = pattern.name(day, b"");
-        Turn::take(|turn| {
-            let Some((input, bytes)) = self.source.keep(turn, &name)? else { return Ok(None) };
-            self.fence.map_or(Ok(()), |fence| fence.admit(&name, bytes))?;
-            Ok(Some(input).filter(|input| input.len > 0))
+        pattern.with_roster(day, |name| {
+            Turn::take(|turn| {
+                let Some((input, bytes)) = self.source.keep(turn, name)? else { return Ok(None) };
+                self.fence.map_or(Ok(()), |fence| fence.admit(name, bytes))?;
+                Ok(Some(input).filter(|input| input.len > 0))
+            })
         })
     }
 

@@ -25,7 +25,7 @@ impl Question for Count {
         Counted { days: 0, left: self.0 }
     }
 
-    #[inline]
+    #[inline(always)]
     fn step<S: Source>(&self, state: &mut Counted, days: &mut UserDays<S>) -> Result<bool> {
         let word = days.back(state.left)?;
         state.days += word.bits.count_ones();

@@ -43,8 +43,32 @@ pub trait Question {
 
 pub type Answers<Q> = SmallVec<[<Q as Question>::State; 1]>;
 
+/// One user's answer, if it needs no pause. Most calls are like that, and this spares them the bookkeeping of [`ask`].
+#[inline(always)]
+pub fn ask_at_once<Q: Question>(
+    source: &impl Source,
+    records: Records,
+    user: User,
+    question: &Q,
+) -> Result<Option<Q::State>> {
+    if records.timeline.suspect_day(question.asked()).is_some() {
+        return Ok(None);
+    }
+    Turn::take(|turn| {
+        let (mut days, mut state) =
+            (UserDays::new(source, turn, records, records.timeline.past(), false), question.start(0));
+        days.turn_to(0, user, user);
+        while !question.step(&mut state, &mut days)? {
+            source.spend(cost::STEP);
+            if source.due()? {
+                return Ok(None);
+            }
+        }
+        Ok(Some(state))
+    })
+}
+
 /// Each user's answer, in order.
-#[inline]
 pub async fn ask<Q: Question>(
     source: &impl Source,
     records: Records<'_>,
@@ -83,7 +107,11 @@ async fn walk<Q: Question>(
             let mut days = UserDays::new(source, turn, records, readable, users.len() > 1);
             let (states, mut round) = (&mut states[..], &mut unfinished[..]);
             while let Some(&index) = round.get(at) {
-                days.turn_to(index as usize, users[index as usize]);
+                days.turn_to(
+                    index as usize,
+                    users[index as usize],
+                    users[*round.get(at + 1).unwrap_or(&index) as usize],
+                );
                 if question.step(&mut states[index as usize], &mut days)? {
                     at += 1;
                 } else if records.keys.are_rosters() {

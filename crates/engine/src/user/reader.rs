@@ -2,17 +2,12 @@
 //!
 //! Days come as words that run backward: bit i stands for the day i days before the word's last day.
 
-use smallvec::SmallVec;
-
 use super::{Records, lowest};
 use crate::Result;
 use crate::day::{Day, Rest, Span};
 use crate::keys::{Key, Keys, User, locate};
-use crate::pattern::Name;
 use crate::source::{Fence, Source, Turn, cost};
-
-/// Rosters that stay open for a batch, by day modulo this. Its users move in step, a word at a time.
-const OPEN_ROSTERS: usize = 256;
+use crate::vector::prefetch;
 
 /// Up to 64 days, the last one in bit 0.
 #[derive(Clone, Copy)]
@@ -27,18 +22,24 @@ struct Context<'t, S> {
     source: &'t S,
     turn: &'t Turn,
     fence: Option<&'t dyn Fence>,
-    readable: Span,
     batch: bool,
     user: User<'t>,
-    name: Name,
+    /// The roster bit of the user who comes next in a batch.
+    upcoming: u64,
 }
 
 /// One pattern, and those of its keys that are open.
 struct Reader<'t> {
     keys: &'t Keys<'t>,
-    /// The history that was read last, with its bytes if they are the current user's.
-    history: Option<(Key, Option<&'t [u8]>)>,
-    rosters: Vec<(Day, &'t [u8])>,
+    /// The days that can hold a check-in.
+    readable: Span,
+    /// The history that was read last.
+    key: Option<Key>,
+    /// Its bytes, if they are the current user's.
+    history: Option<&'t [u8]>,
+    /// The rosters of consecutive days, going back from `latest`. A batch's users move in step, and so share them.
+    rosters: Vec<&'t [u8]>,
+    latest: Day,
 }
 
 pub struct UserDays<'t, S> {
@@ -51,26 +52,25 @@ pub struct UserDays<'t, S> {
 impl<'t, S: Source> UserDays<'t, S> {
     #[inline]
     pub(crate) fn new(source: &'t S, turn: &'t Turn, records: Records<'t>, readable: Span, batch: bool) -> Self {
-        let reader = |keys| Reader { keys, history: None, rosters: Vec::new() };
+        let reader = |keys: &'t Keys| Reader {
+            keys,
+            readable: readable.within(keys.days()),
+            key: None,
+            history: None,
+            rosters: Vec::new(),
+            latest: Day::FIRST,
+        };
         Self {
-            context: Context {
-                source,
-                turn,
-                fence: records.fence,
-                readable,
-                batch,
-                user: User::UNNAMED,
-                name: Name::new(),
-            },
+            context: Context { source, turn, fence: records.fence, batch, user: User::UNNAMED, upcoming: 0 },
             user_index: 0,
             checkins: reader(records.keys),
-            excuses: records.excuses.iter().map(reader).collect(),
+            excuses: if records.excuses.is_empty() { Vec::new() } else { records.excuses.iter().map(reader).collect() },
         }
     }
 
     #[inline]
-    pub(super) fn turn_to(&mut self, index: usize, user: User<'t>) {
-        self.context.user = user;
+    pub(super) fn turn_to(&mut self, index: usize, user: User<'t>, upcoming: User) {
+        (self.context.user, self.context.upcoming) = (user, upcoming.bit);
         if std::mem::replace(&mut self.user_index, index) != index {
             self.checkins.forget_user();
             self.excuses.iter_mut().for_each(Reader::forget_user);
@@ -78,14 +78,14 @@ impl<'t, S: Source> UserDays<'t, S> {
     }
 
     /// Some days at the end of `span`, which is not empty: as many as are cheap to read together.
-    #[inline]
+    #[inline(always)]
     pub(super) fn back(&mut self, span: Span) -> Result<Word> {
-        self.checkins.back(&mut self.context, span)
+        self.checkins.back(&self.context, span)
     }
 
     /// The same for a walk that has covered `walked` days and may stop at any one. A day in a roster costs a key, so
     /// it reads ahead only in proportion: less for one user than for a batch, which shares the keys.
-    #[inline]
+    #[inline(always)]
     pub(super) fn back_warily(&mut self, span: Span, walked: i32) -> Result<Word> {
         let ahead = match (self.checkins.keys.are_rosters(), self.context.batch) {
             (false, _) => 64,
@@ -98,18 +98,17 @@ impl<'t, S: Source> UserDays<'t, S> {
     /// All days of `span`, which has 1 to 64.
     #[inline]
     pub(super) fn exactly(&mut self, span: Span) -> Result<Word> {
-        self.checkins.exactly(&mut self.context, span)
+        self.checkins.exactly(&self.context, span)
     }
 
     /// The days of `word` that don't break a streak: checked in, rest days, excused by a key, or among `forgiven`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn unbroken(&mut self, word: Word, rest: Rest, forgiven: u64) -> Result<u64> {
         let all = lowest(word.len);
         let mut days = (word.bits | forgiven | rest.back_from(word.last)) & all;
         for excuse in &mut self.excuses {
             if days != all {
-                days |=
-                    excuse.exactly(&mut self.context, Span::new(word.last - (word.len as i32 - 1), word.last))?.bits;
+                days |= excuse.exactly(&self.context, Span::new(word.last - (word.len as i32 - 1), word.last))?.bits;
             }
         }
         Ok(days)
@@ -124,26 +123,32 @@ impl<'t, S: Source> UserDays<'t, S> {
 impl<'t> Reader<'t> {
     #[inline]
     fn forget_user(&mut self) {
-        if let Some((_, bytes)) = &mut self.history
-            && self.keys.pattern.has_user()
-        {
-            *bytes = None;
+        if self.keys.pattern.has_user() {
+            self.history = None;
         }
     }
 
-    #[inline]
-    fn back(&mut self, context: &mut Context<'t, impl Source>, span: Span) -> Result<Word> {
-        let (last, readable) = (span.last, context.readable.within(self.keys.days()));
-        let span = Span::new(span.first.max(last - 63), last);
-        if !readable.contains(last) {
-            let first = if last > readable.last { span.first.max(readable.last + 1) } else { span.first };
+    #[inline(always)]
+    fn back(&mut self, context: &Context<'t, impl Source>, span: Span) -> Result<Word> {
+        let (first, last) = (span.first.max(span.last - 63), span.last);
+        if !self.readable.contains(last) {
+            let first = if last > self.readable.last { first.max(self.readable.last + 1) } else { first };
             return Ok(Word { bits: 0, last, len: (last - first + 1) as u32 });
         }
-        let span = span.within(readable);
-        if self.keys.are_rosters() { self.in_rosters(context, span) } else { self.in_history(context, span) }
+        let span = Span::new(first.max(self.readable.first), last);
+        if self.keys.are_rosters() {
+            return self.in_rosters(context, span);
+        }
+        let (key, bytes) = match (self.key, self.history) {
+            (Some(key), Some(bytes)) if key.days.contains(last) => (key, bytes),
+            _ => self.open_history(context, last)?,
+        };
+        let (bits, len) = word_ending_at(bytes, self.keys.bit(key, last, context.user));
+        let len = len.min((last - span.first.max(key.days.first) + 1) as u32);
+        Ok(Word { bits: bits & lowest(len), last, len })
     }
 
-    fn exactly(&mut self, context: &mut Context<'t, impl Source>, span: Span) -> Result<Word> {
+    fn exactly(&mut self, context: &Context<'t, impl Source>, span: Span) -> Result<Word> {
         let mut word = Word { bits: 0, last: span.last, len: 0 };
         while (word.len as usize) < span.len() {
             let earlier = self.back(context, Span::new(span.first, span.last - word.len as i32))?;
@@ -154,69 +159,61 @@ impl<'t> Reader<'t> {
     }
 
     #[inline]
-    fn in_history(&mut self, context: &mut Context<'t, impl Source>, span: Span) -> Result<Word> {
-        let (key, open) = match self.history {
-            Some(history) if history.0.days.contains(span.last) => history,
-            _ => (self.keys.key(span.last), None),
-        };
-        let bytes = match open {
-            Some(bytes) => bytes,
-            None => self.open(context, key)?.unwrap_or_default(),
-        };
-        self.history = Some((key, Some(bytes)));
-        let len = span.within(key.days).len() as u32;
-        Ok(Word { bits: bits_up_to(bytes, self.keys.bit(key, span.last, context.user), len), last: span.last, len })
+    fn open_history(&mut self, context: &Context<'t, impl Source>, day: Day) -> Result<(Key, &'t [u8])> {
+        let key = self.key.filter(|key| key.days.contains(day)).unwrap_or_else(|| self.keys.key(day));
+        let bytes = self.keys.with_name(key, context.user, |name| context.source.read(context.turn, name))?;
+        let bytes = bytes.unwrap_or_default();
+        (self.key, self.history) = (Some(key), Some(bytes));
+        Ok((key, bytes))
     }
 
-    fn in_rosters(&mut self, context: &mut Context<'t, impl Source>, span: Span) -> Result<Word> {
+    fn in_rosters(&mut self, context: &Context<'t, impl Source>, span: Span) -> Result<Word> {
         let (at, mask) = locate(context.user.bit);
-        // All addresses first and then all loads, so that the cache misses overlap.
-        let mut bytes = SmallVec::<[&u8; 64]>::new();
-        for day in span.days().rev() {
-            match self.roster(context, day) {
-                Ok(roster) => bytes.push(roster.get(at).unwrap_or(&0)),
-                Err(error) if bytes.is_empty() => return Err(error),
+        if !(0..=self.rosters.len() as i32).contains(&(self.latest - span.last)) {
+            self.rosters.clear();
+            self.latest = span.last;
+        }
+        let start = (self.latest - span.last) as usize;
+        while self.rosters.len() < start + span.len() {
+            match self.open_roster(context, self.latest - self.rosters.len() as i32) {
+                Ok(roster) => {
+                    // The byte is fetched while the next key is looked up.
+                    prefetch(roster.as_ptr().wrapping_add(at));
+                    self.rosters.reserve(span.len().max(32));
+                    self.rosters.push(roster);
+                }
+                Err(error) if self.rosters.len() == start => return Err(error),
                 // This day may never be needed; if it is, the next word starts with it.
                 Err(_) => break,
             }
         }
-        context.source.spend(bytes.len() * cost::TOUCH);
-        let bits = bytes.iter().rev().fold(0, |bits, byte| bits << 1 | u64::from(*byte & mask != 0));
-        Ok(Word { bits, last: span.last, len: bytes.len() as u32 })
-    }
-
-    #[inline]
-    fn roster(&mut self, context: &mut Context<'t, impl Source>, day: Day) -> Result<&'t [u8]> {
-        match self.rosters.get(day.0 as usize % OPEN_ROSTERS) {
-            Some(open) if open.0 == day => Ok(open.1),
-            _ => self.open_roster(context, day),
-        }
-    }
-
-    fn open_roster(&mut self, context: &mut Context<'t, impl Source>, day: Day) -> Result<&'t [u8]> {
-        let roster = self.open(context, self.keys.key(day))?;
-        if let (Some(fence), Some(roster)) = (context.fence, roster) {
-            fence.admit(&context.name, roster)?;
-        }
-        let roster = roster.unwrap_or_default();
+        let rosters = &self.rosters[start..self.rosters.len().min(start + span.len())];
+        context.source.spend(rosters.len() * cost::TOUCH);
         if context.batch {
-            self.rosters.resize(OPEN_ROSTERS, (Day::FIRST - 1, &[]));
-            self.rosters[day.0 as usize % OPEN_ROSTERS] = (day, roster);
+            rosters.iter().for_each(|roster| prefetch(roster.as_ptr().wrapping_add(locate(context.upcoming).0)));
         }
-        Ok(roster)
+        let bit = |roster: &[u8]| u64::from(roster.get(at).unwrap_or(&0) & mask != 0);
+        let bits = rosters.iter().rev().fold(0, |bits, roster| bits << 1 | bit(roster));
+        Ok(Word { bits, last: span.last, len: rosters.len() as u32 })
     }
 
     #[inline]
-    fn open(&self, context: &mut Context<'t, impl Source>, key: Key) -> Result<Option<&'t [u8]>> {
-        self.keys.name(key, context.user, &mut context.name);
-        context.source.read(context.turn, &context.name)
+    fn open_roster(&self, context: &Context<'t, impl Source>, day: Day) -> Result<&'t [u8]> {
+        self.keys.pattern.with_roster(day, |name| {
+            let Some(roster) = context.source.read(context.turn, name)? else { return Ok(&[][..]) };
+            context.fence.map_or(Ok(()), |fence| fence.admit(name, roster)).map(|()| roster)
+        })
     }
 }
 
-/// The `len` bits that end at bit `last`. Redis numbers bits from the top of each byte, so they are already in order.
+/// The bits of up to eight bytes that end at bit `last`, and how many those are. Redis numbers bits from the top of
+/// each byte, so read as a big-endian number they are already in order.
 #[inline]
-fn bits_up_to(bytes: &[u8], last: u64, len: u32) -> u64 {
-    let (start, end) = ((last + 1 - u64::from(len)) as usize / 8, last as usize / 8);
-    let window = (start..end + 1).fold(0u128, |window, at| window << 8 | u128::from(*bytes.get(at).unwrap_or(&0)));
-    (window >> (7 - last % 8)) as u64 & lowest(len)
+fn word_ending_at(bytes: &[u8], last: u64) -> (u64, u32) {
+    let (end, unused) = (last as usize / 8 + 1, 7 - last as u32 % 8);
+    let word = match bytes.get(..end).and_then(<[u8]>::last_chunk) {
+        Some(word) => u64::from_be_bytes(*word),
+        None => (end.saturating_sub(8)..end).fold(0, |word, at| word << 8 | u64::from(*bytes.get(at).unwrap_or(&0))),
+    };
+    (word >> unused, 64 - unused)
 }

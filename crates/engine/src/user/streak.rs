@@ -40,7 +40,7 @@ impl Question for Streak {
         Walk { length: 0, next: self.day }
     }
 
-    #[inline]
+    #[inline(always)]
     fn step<S: Source>(&self, walk: &mut Walk, days: &mut UserDays<S>) -> Result<bool> {
         let left = Span::new(self.rules.since, walk.next);
         if left.is_empty() {
@@ -91,7 +91,7 @@ impl Question for Run {
         Around { before: self.before.start(index), after: 0, left: self.after }
     }
 
-    #[inline]
+    #[inline(always)]
     fn step<S: Source>(&self, state: &mut Around, days: &mut UserDays<S>) -> Result<bool> {
         let Span { first, last } = state.left;
         if first > last {

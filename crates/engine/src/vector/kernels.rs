@@ -26,17 +26,24 @@ fn load<S: Simd>(simd: S, line: &Line) -> u64x8<S> {
     u8x64::load_array_ref(simd, line).bitcast()
 }
 
+/// Asks for the cache line at `address`, which need not be valid.
+#[inline(always)]
+pub fn prefetch(address: *const u8) {
+    // SAFETY: every x86-64 CPU has the instruction, and it never faults.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
 /// Loads from a stream that may come from memory, and asks for what follows. Hardware prefetchers lose track of
 /// several streams that each pause at the end of a block.
 #[inline(always)]
 fn stream<S: Simd>(simd: S, line: &Line) -> u64x8<S> {
-    #[cfg(target_arch = "x86_64")]
-    {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        const AHEAD: usize = 1024;
-        // SAFETY: every x86-64 CPU has the instruction, and it ignores addresses that can't be read.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(line.as_ptr().wrapping_add(AHEAD).cast()) };
-    }
+    const AHEAD: usize = 1024;
+    prefetch(line.as_ptr().wrapping_add(AHEAD));
     load(simd, line)
 }
 
