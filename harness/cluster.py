@@ -1,15 +1,26 @@
 """A cluster of server processes on loopback."""
 
+import itertools
 import subprocess
 from collections.abc import Mapping
 from typing import Any, Self
 
 from redis.cluster import RedisCluster
+from redis.crc import key_slot
 
 from harness.server import Server, free_port
 from harness.waiting import wait_for
 
 SLOTS = 16384
+
+
+def slot_of(key: str) -> int:
+    return int(key_slot(key.encode()))
+
+
+def tag_for(slot: int) -> str:
+    """A hash tag, with its braces, that puts a key in `slot`."""
+    return next(f"{{t{number}}}" for number in itertools.count() if slot_of(f"t{number}") == slot)
 
 
 class Cluster:
@@ -57,6 +68,21 @@ class Cluster:
         command = [str(word) for word in (self.nodes[0].binary.with_name("redis-cli"), *words)]
         return subprocess.run(command, check=True, text=True, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE).stdout
 
+    def owner(self, slot: int) -> Server:
+        """The primary that serves `slot` now, once all running nodes agree on it."""
+
+        def agreed() -> Server | None:
+            ports = {self._owner_port(node, slot) for node in self.nodes if node.running}
+            return next((node for node in self.nodes if node.running and ports == {node.port}), None)
+
+        owner = wait_for(agreed, f"the nodes to agree on slot {slot}")
+        assert owner
+        return owner
+
+    def replica_of(self, primary: Server) -> Server:
+        """The first replica that `primary` had at the start."""
+        return self.replicas[self.primaries.index(primary)]
+
     def close(self) -> None:
         for client in self._clients:
             client.close()
@@ -86,3 +112,8 @@ class Cluster:
 
     def _views(self) -> list[str]:
         return [node.call("CLUSTER", "NODES") for node in self.nodes]
+
+    @staticmethod
+    def _owner_port(node: Server, slot: int) -> int | None:
+        ranges = node.call("CLUSTER", "SLOTS")
+        return next((int(primary[1]) for first, last, primary, *_ in ranges if first <= slot <= last), None)

@@ -1,0 +1,58 @@
+"""A replica that takes over has every check-in that was waited for."""
+
+from harness import Cluster, wait_for
+from harness.cluster import slot_of
+from tests.cluster.traffic import Traffic
+from tests.faults.checks import assert_healthy
+from tests.faults.workload import every_write
+from tests.support.session import Session
+
+
+def test_a_killed_primary_is_replaced(closing):
+    cluster, slot = closing(Cluster(3, 1, {"cluster-node-timeout": 60_000})), slot_of("b")
+    primary = cluster.owner(slot)
+    heir, db = cluster.replica_of(primary), Session(primary)
+    for command in every_write("{b}"):
+        db(command)
+    assert db("WAIT 1 0") == 1
+    before = db.snapshot()
+
+    primary.kill()
+    for node in cluster.nodes:
+        if node.running:
+            node.call("CONFIG", "SET", "cluster-node-timeout", 1000)
+    assert cluster.owner(slot) is heir
+    for node in cluster.nodes:
+        if node.running:
+            node.call("CONFIG", "SET", "cluster-node-timeout", 60_000)
+    wait_for(lambda: "cluster_state:ok" in heir.call("CLUSTER", "INFO"), "the cluster")
+    assert Session(heir).snapshot() == before
+    assert Session(heir)("SIGNIN.CHECKIN s:{b}:%F DAY 2025-01-06 USERS 2 5 12345") == [0, 1]
+
+    primary.start()
+    wait_for(lambda: primary.info("replication")["role"] == "slave", "the old primary to follow")
+    heir.sync(primary)
+    assert primary.call("DEBUG", "DIGEST") == heir.call("DEBUG", "DIGEST")
+
+
+def test_planned_failovers_under_traffic_lose_nothing(form):
+    cluster = form(3, 1)
+    nodes = [cluster.primaries[0], cluster.replicas[0]]
+    with Traffic(cluster, range(2)) as traffic:
+        for leader, heir in (nodes, nodes[::-1]):
+            leader.sync(heir)
+            take_over(cluster, traffic, heir)
+    traffic.assert_faultless()
+    for node in nodes:
+        assert_healthy(node)
+
+
+def take_over(cluster, traffic, heir):
+    def let_traffic_flow():
+        goal = traffic.acknowledged + 500
+        wait_for(lambda: traffic.acknowledged >= goal, "check-ins")
+
+    let_traffic_flow()
+    heir.call("CLUSTER", "FAILOVER")
+    wait_for(lambda: cluster.owner(0) is heir, "the failover")
+    let_traffic_flow()

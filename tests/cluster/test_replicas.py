@@ -1,0 +1,112 @@
+"""READONLY replicas, and long reads that a move overtakes."""
+
+from contextlib import contextmanager
+
+import pytest
+
+from harness import wait_for
+from harness.cluster import tag_for
+from tests.behaviour.examples import READS, WRITES
+from tests.behaviour.reports import wait_until_idle
+from tests.cluster.calls import WEEK, LongReads, fill_week, readonly, tagged
+from tests.cluster.conftest import SOURCE_SLOT
+from tests.faults.checks import code
+from tests.support.session import Session
+
+REPLICAS = 1
+LONG_READS = ["report", "batch of rosters", "batch of histories"]
+
+
+@pytest.fixture
+def replica(move):
+    return move.cluster.replica_of(move.source)
+
+
+@pytest.fixture
+def tag(move, replica):
+    tag = tag_for(move.slots[0])
+    fill_week(Session(move.source), tag)
+    move.source.sync(replica)
+    return tag
+
+
+def test_a_replica_serves_reads_after_readonly_and_never_writes(move, replica, tag):
+    primary, db = Session(move.source), readonly(replica)
+    for name in set(READS) - {"BUCKET"}:
+        assert db(tagged(name, tag)) == primary(tagged(name, tag))
+        assert code(Session(replica).ask(tagged(name, tag))) == "MOVED"
+    assert [code(db.ask(tagged(name, tag))) for name in WRITES] == ["MOVED"] * len(WRITES)
+
+
+@pytest.mark.parametrize("name", LONG_READS)
+def test_a_replica_serves_long_reads(move, replica, name):
+    reads, started = LongReads(move.source, move.slots[0]), replica.info("signin")["signin_jobs_started"]
+    move.source.sync(replica)
+    assert readonly(replica)(reads.commands[name]) == reads.answers[name]
+    assert replica.info("signin")["signin_jobs_started"] == started + 1
+
+
+def test_a_replica_knows_as_much_of_a_move_as_it_does_for_getbit(move, replica, tag):
+    """Valkey tells its replicas that a slot is leaving. Redis doesn't, so there a key that has left is missing."""
+    db, key = readonly(replica), f"s:{tag}:{WEEK[0]}"
+    move.begin()
+    move.carry(key)
+    move.source.sync(replica)
+    native, ours = db.ask("GETBIT", key, 1), db.ask(f"SIGNIN.CHECKED s:{tag}:%F DAY {WEEK[0]} USER 1")
+    assert ours == native
+    assert code(ours) == ("ASK" if replica.flavour == "valkey" else None)
+    move.finish()
+    assert code(db.ask(tagged("CHECKED", tag))) == "MOVED"
+
+
+def test_the_importing_replica_does_not_answer_from_half_a_slot(move, tag):
+    replica = move.cluster.replica_of(move.target)
+    move.begin()
+    move.carry(f"s:{tag}:{WEEK[0]}")
+    move.target.sync(replica)
+    assert code(readonly(replica).pipeline("ASKING", tagged("RANGECOUNT", tag))[1]) in ("MOVED", "TRYAGAIN")
+
+
+def begin(node, reads):
+    """Send each connection's long read, and return when all have started."""
+    started = node.info("signin")["signin_jobs_started"]
+    for reader, command in reads.items():
+        reader.send(command)
+    wait_for(lambda: node.info("signin")["signin_jobs_started"] == started + len(reads), "the reads to start")
+
+
+@contextmanager
+def crowded(move, node):
+    """Fills `node` with reads of another slot. They share its time, so a read that starts now lasts for seconds."""
+    ballast = LongReads(move.source, SOURCE_SLOT, days=400, size=64 * 1024).commands["report"]
+    move.source.sync(move.cluster.replica_of(move.source))
+    readers = [readonly(node) for _ in range(200)]
+    begin(node, dict.fromkeys(readers, ballast))
+    yield
+    for reader in readers:
+        reader.close()
+
+
+@pytest.mark.parametrize("role", ["primary", "replica"])
+@pytest.mark.parametrize("how", ["key by key", "atomically"])
+def test_a_long_read_that_a_move_overtakes_is_right_or_refused(request, move, replica, how, role):
+    if how == "atomically":
+        request.getfixturevalue("atomic")
+    node = replica if role == "replica" else move.source
+    reads = LongReads(move.source, move.slots[0])
+    readers = {name: readonly(node) for name in LONG_READS + ["store"] * (role == "primary")}
+    with crowded(move, node):
+        begin(node, {readers[name]: reads.commands[name] for name in readers})
+        if how == "atomically":
+            move.atomically()
+        else:
+            move.begin()
+            move.finish()
+        move.source.sync(replica)
+    replies = {name: reader.read() for name, reader in readers.items()}
+    wait_until_idle(node)
+
+    outcomes = {name: "right" if reply == reads.answers[name] else code(reply) for name, reply in replies.items()}
+    assert set(outcomes.values()) <= {"right", "TRYAGAIN"}, outcomes
+    assert move.target.call("EXISTS", reads.dest) == (outcomes.get("store") == "right")
+    assert move.source.call("CLUSTER", "COUNTKEYSINSLOT", move.slots[0]) == 0

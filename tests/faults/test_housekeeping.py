@@ -1,0 +1,147 @@
+"""The server's own work goes on around the module, also in the middle of a report."""
+
+from datetime import date, timedelta
+
+import pytest
+
+from harness import wait_for
+from tests.behaviour.reports import Rosters, interrupt, start
+from tests.faults.checks import assert_healthy, code
+from tests.support.session import Session
+
+CHECKIN = "SIGNIN.CHECKIN s:%F DAY 2020-01-01 USER 9000000"
+
+
+@pytest.mark.parametrize("command", ["BGSAVE", "BGREWRITEAOF"])
+def test_a_fork_during_a_report(spawn, command):
+    server = spawn({"appendonly": "yes" if "AOF" in command else "no", "auto-aof-rewrite-percentage": 0})
+    db = Session(server)
+    rosters = Rosters(db)
+    db("CONFIG SET signin.threads 3")
+    assert interrupt(server, rosters.report, command) == rosters.answer
+    wait_for(lambda: not forked(server), "the child to end")
+    assert_healthy(server)
+    server.kill()
+    server.start()
+    assert Session(server)(rosters.report) == rosters.answer
+
+
+def forked(server):
+    persistence = server.info("persistence")
+    return persistence["rdb_bgsave_in_progress"] or persistence["aof_rewrite_in_progress"]
+
+
+def test_a_snapshot_does_not_see_later_check_ins(server, db):
+    db("SIGNIN.CHECKIN s:%F DAY 2025-01-06 USER 1")
+    db.pipeline("CONFIG SET rdb-key-save-delay 100000", "BGSAVE", "SIGNIN.CHECKIN s:%F DAY 2025-01-06 USER 2")
+    wait_for(lambda: not forked(server), "the snapshot")
+    server.kill()
+    server.start()
+    assert Session(server)("SIGNIN.CHECKED s:%F DAY 2025-01-06 USERS 2 1 2") == [1, 0]
+
+
+def test_a_shutdown_during_a_report_saves_and_exits_cleanly(server, db, endless):
+    db("CONFIG SET signin.threads 3")
+    start(server, endless.report)
+    db.send("SHUTDOWN SAVE")
+    assert server.process.wait() == 0
+    server.start()
+    assert server.call("DBSIZE") == len(endless.keys)
+
+
+def test_watch_on_the_names_from_keys_guards_a_reward(server, db):
+    keys, other = db("SIGNIN.KEYS s:%F 2019-12-30 2020-01-02"), Session(server)
+    for meanwhile, outcome in [
+        (CHECKIN, None),
+        (CHECKIN, [1]),
+        ("SIGNIN.CHECKIN s:%F DAY 2020-01-03 USER 1", [2]),
+        ("SIGNIN.TREND s:%F 1970-01-01 2020-01-02", [3]),
+        ("SIGNIN.CLEAR s:%F 2020-01-01 2020-01-01 USER 9000000", None),
+    ]:
+        db(["WATCH", *keys])
+        other(meanwhile)
+        assert db.transaction("INCR rewards") == outcome
+
+
+def test_a_long_store_aborts_a_watch_and_sends_events_like_set(server, db, rosters):
+    listener, watcher = Session(server), Session(server)
+    db("CONFIG SET notify-keyspace-events KA")
+    listener("PSUBSCRIBE __keyspace@0__:*")
+    watcher(["WATCH", *rosters.keys])
+    db(f"{rosters.store} EX 1000")
+    assert watcher.transaction("PING") == ["PONG"]
+    watcher("WATCH dest")
+    db(rosters.store)
+    assert watcher.transaction("PING") is None
+    db("PUBLISH __keyspace@0__:dest end")
+    assert [listener.read()[2:] for _ in range(4)] == [
+        ["__keyspace@0__:dest", event] for event in ("set", "expire", "set", "end")
+    ]
+
+
+def test_transactions_and_scripts_run_during_a_report(server, rosters):
+    read = f"SIGNIN.SEGMENT s:%F DAYS {rosters.range} {len(rosters.days)} inf"
+    script = ["EVAL", "return redis.call(unpack(ARGV))", 0, *read.split()]
+    write = "SIGNIN.CHECKIN other:%F DAY 2020-01-01 USER 1"
+    reader, (*_, executed, scripted) = start(server, rosters.report, "MULTI", write, read, "EXEC", script)
+    assert (executed, scripted) == ([1, 2 * rosters.size], 2 * rosters.size)
+    assert reader.read() == rosters.answer
+
+
+def test_a_slow_script_is_not_disturbed_by_a_report(server, db, rosters):
+    """Past busy-reply-threshold the server runs its event loop from inside the script, which must still be atomic."""
+    script = """
+        local function seconds() local now = redis.call('TIME') return now[1] + now[2] / 1e6 end
+        local began, seen = seconds(), 0
+        while seconds() < began + 1 do seen = math.max(seen, redis.call('EXISTS', 'dest')) end
+        return seen"""
+    db("CONFIG SET busy-reply-threshold 1")
+    reader, (seen,) = start(server, rosters.store, ["EVAL", script, 0])
+    assert (seen, reader.read()) == (0, 2 * rosters.size)
+
+
+def test_a_day_that_expires_during_a_report_is_an_error_or_whole(server, db, rosters):
+    db("DEBUG SET-ACTIVE-EXPIRE 0")
+    reply = interrupt(server, rosters.report, f"PEXPIRE {rosters.keys[5]} 2")
+    assert code(reply) == "TRYAGAIN" or reply == rosters.answer
+
+
+def test_a_replica_hides_an_expired_day_that_the_primary_has_not_deleted(server, db, closing):
+    replica, read = Session(closing(copy := server.replica())), "SIGNIN.ACTIVE s:%F 2020-01-01 2020-01-01"
+    db.pipeline("DEBUG SET-ACTIVE-EXPIRE 0", CHECKIN)
+    server.sync(copy)
+    assert replica(read) == 1
+    db("PEXPIRE s:2020-01-01 50")
+    wait_for(lambda: replica("EXISTS s:2020-01-01") == 0, "the key to expire")
+    assert (replica(read), replica("DBSIZE")) == (0, 1)
+
+
+def test_active_defrag_moves_rosters_during_reports(server, db):
+    if code(db.ask("CONFIG SET activedefrag yes")):
+        pytest.skip("this server was built without active defragmentation")
+    db("CONFIG SET activedefrag no hz 100 active-defrag-ignore-bytes 1 active-defrag-threshold-lower 1")
+    # Only small values are moved, and only out of pages that are mostly free.
+    size, days = 1500, [date(2010, 1, 1) + timedelta(index) for index in range(3000)]
+    for index, day in enumerate(days):
+        roster = bytes([1 + index % 255]) * size
+        db.pipeline(["SET", f"s:{day}", roster], *(["SET", f"gap:{index}:{gap}", roster] for gap in range(3)))
+    db(["DEL", *db("KEYS gap:*")])
+    report, readers = f"SIGNIN.TREND s:%F {days[0]} {days[-1]} WINDOW 2", [Session(server) for _ in range(8)]
+    patterns = [1 + index % 255 for index in range(len(days))]
+    answer = [
+        [str(day), (byte | before).bit_count() * size]
+        for day, byte, before in zip(days, patterns, [0, *patterns], strict=False)
+    ]
+
+    def report_and_count_moves():
+        replies = [reader.read() for reader in readers]
+        assert replies == [answer] * len(readers)
+        for reader in readers:
+            reader.send(report)
+        return server.info("stats")["active_defrag_key_hits"] >= len(days) // 3
+
+    for reader in readers:
+        reader.send(report)
+    db("CONFIG SET activedefrag yes active-defrag-cycle-min 10 active-defrag-cycle-max 10")
+    wait_for(report_and_count_moves, "rosters to be moved")
+    assert server.info("signin")["signin_jobs_started"] > 0
