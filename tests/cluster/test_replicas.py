@@ -106,7 +106,9 @@ def test_a_long_read_that_a_move_overtakes_is_right_or_refused(request, move, re
     replies = {name: reader.read() for name, reader in readers.items()}
     wait_until_idle(node)
 
-    outcomes = {name: "right" if reply == reads.answers[name] else code(reply) for name, reply in replies.items()}
+    outcomes = {
+        name: "right" if reply == reads.answers[name] else code(reply) or "wrong" for name, reply in replies.items()
+    }
     assert set(outcomes.values()) <= {"right", "TRYAGAIN"}, outcomes
     assert move.target.call("EXISTS", reads.dest) == (outcomes.get("store") == "right")
     assert move.source.call("CLUSTER", "COUNTKEYSINSLOT", move.slots[0]) == 0

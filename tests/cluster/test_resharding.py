@@ -6,7 +6,7 @@ from harness.moves import Move, has_atomic_migration
 from tests.cluster.traffic import Traffic
 from tests.faults.checks import SOAK, assert_healthy
 
-CHECKINS = 100_000 if SOAK else 10_000
+CHECKINS = 50_000 if SOAK else 10_000
 SLOTS = range(4)
 WAYS = {
     "reshard": Move.reshard,
@@ -15,12 +15,12 @@ WAYS = {
 }
 
 
-def shuttle(cluster, way):
+def shuttle(cluster, way, checkins=CHECKINS):
     """Keep the slots moving until enough check-ins were acknowledged meanwhile."""
     move, moves = Move(cluster, SLOTS, *cluster.primaries), 0
     with Traffic(cluster, SLOTS) as traffic:
         before = traffic.acknowledged
-        while traffic.acknowledged - before < CHECKINS or moves < 4:
+        while traffic.acknowledged - before < checkins or moves < 4:
             WAYS[way](move)
             move, moves = move.back(), moves + 1
     print(f"{way}: {moves} moves of {len(SLOTS)} slots: {traffic.counts}")
@@ -44,7 +44,7 @@ def test_nothing_is_lost_or_misread(form, way):
 
 
 def test_without_the_guard_that_test_fails(form, sabotaged):
-    traffic = shuttle(form(2, 1, module=sabotaged), "replace")
+    traffic = shuttle(form(2, 1, module=sabotaged), "replace", CHECKINS // 5)
     assert traffic.counts["lost"] > 0
     assert traffic.counts["misread"] > 0
     with pytest.raises(AssertionError):

@@ -123,6 +123,7 @@ def test_long_reads_of_different_slots_do_not_mix(node, db):
 def test_the_guard_needs_no_rights_of_the_caller(node, db):
     db("ACL SETUSER narrow reset on >secret ~s:{a}:* +signin.checkin +setbit")
     assert Session(node, username="narrow", password="secret")("SIGNIN.CHECKIN s:{a}:%F DAY 2025-02-01 USER 1") == 1
+    db("ACL DELUSER narrow")
 
 
 def test_the_guard_holds_after_loading_again(node, db):
