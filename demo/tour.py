@@ -8,7 +8,10 @@ USER = f"USER {LOYAL_USER}"
 QUESTIONS = {
     "A user checks in": f"SIGNIN.CHECKIN {KEY} {USER} WITHSTREAK",
     "A second tap earns nothing": f"SIGNIN.CHECKIN {KEY} {USER}",
-    "Their last 30 days": f"SIGNIN.CALENDAR {KEY} today-29 today {USER} BITS",
+    "Their streak": f"SIGNIN.STREAK {KEY} {USER}",
+    "Their streak, if it counts weeks with at least 5 days": f"SIGNIN.STREAK {KEY} {USER} BY week MIN 5 GRACE",
+    "Days in the last 30": f"SIGNIN.RANGECOUNT {KEY} today-29 today {USER}",
+    "Which days those were": f"SIGNIN.CALENDAR {KEY} today-29 today {USER} BITS",
     "Their tier this week": f"SIGNIN.TIER {KEY} today-6 today {USER}",
     "Their record": f"SIGNIN.STATS {KEY} today-119 today {USER}",
     "Monthly active users": f"SIGNIN.ACTIVE {KEY} today-29 today",

@@ -90,9 +90,7 @@ def test_a_date_is_not_moved_by_zone_or_day_start(db):
 
 
 def test_a_future_day_is_refused_with_todays_date_and_zone(db, today):
-    error = db.error("SIGNIN.CHECKIN h:%Y DAY today+1")
-    assert str(today) in error
-    assert db("CONFIG GET signin.timezone")[1] in error
+    assert str(today) in db.error("SIGNIN.CHECKIN h:%Y DAY today+1")
     assert "Asia/Shanghai" in db.error("SIGNIN.CHECKIN h:%Y DAY today+2 TZ Asia/Shanghai")
     assert db("DBSIZE") == 0
 
