@@ -14,7 +14,7 @@ use crate::server::{Call, pack};
 const MAX_WAITING_BYTES: usize = 16 << 20;
 /// What a group takes beside its users.
 const GROUP_BYTES: usize = 128;
-const BATCH_BYTES: usize = 2 << 20;
+const BATCH_BYTES: usize = 4 << 20;
 
 /// Where a call's rows came from.
 #[derive(Clone, Copy)]

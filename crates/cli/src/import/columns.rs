@@ -45,7 +45,7 @@ impl Columns {
     }
 
     /// Whether `row` is the header again, as where several exports were joined.
-    pub fn is_header(&self, row: Record) -> bool {
+    pub fn is_header(&self, row: &Record) -> bool {
         self.header.as_ref().is_some_and(|[user, day]| row.cell(self.user).ends_with(user) && row.cell(self.day) == day)
     }
 
@@ -69,7 +69,7 @@ struct Finder<'a> {
 
 impl Finder<'_> {
     /// The first thing that `look` finds in the top rows.
-    fn search<T>(&self, delimiter: u8, mut look: impl FnMut(Record) -> Option<T>) -> Option<T> {
+    fn search<T>(&self, delimiter: u8, mut look: impl FnMut(&Record) -> Option<T>) -> Option<T> {
         let mut records = Records::new(self.head, delimiter, self.options.quoting);
         for _ in 0..=MAX_TITLE_ROWS {
             if let Some(found) = Some(records.next().ok()??).filter(|row| !row.is_blank()).and_then(&mut look) {
@@ -109,7 +109,7 @@ impl Finder<'_> {
         })?
     }
 
-    fn positions(&self, row: Record) -> Option<(usize, usize)> {
+    fn positions(&self, row: &Record) -> Option<(usize, usize)> {
         if self.options.user.is_some() || self.options.day.is_some() {
             return self.user.position().zip(self.day.position());
         }
@@ -169,9 +169,8 @@ mod tests {
     }
 
     #[test]
-    fn id_is_the_user_only_beside_nothing_but_the_day() {
-        assert_eq!(find("id,day\n", None, None), Ok((',', 0, 1, 1, true)));
-        assert!(find("id,who,day\n", None, None).unwrap_err().contains("--user"));
+    fn id_is_not_taken_for_the_user() {
+        assert!(find("id,day\n1,2025-01-31\n", None, None).unwrap_err().contains("--user"));
     }
 
     #[test]

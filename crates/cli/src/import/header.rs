@@ -8,6 +8,7 @@ use crate::failure::{Result, failure};
 /// Names in lower case and without punctuation, from the surest rank to the least sure.
 type Ranks = &'static [&'static str];
 
+/// Not `id`, which is more often the row's own number.
 const USER_NAMES: Ranks = &[
     "userid uid 用户id 用户编号",
     "memberid customerid accountid playerid clientid visitorid distinctid employeeid studentid useruuid 会员id",
@@ -44,7 +45,7 @@ impl<'a> Wanted<'a> {
     }
 
     /// The columns of `row` that have the surest name.
-    pub fn candidates(self, row: Record) -> Vec<usize> {
+    pub fn candidates(self, row: &Record) -> Vec<usize> {
         if let Some(position) = self.position() {
             return Vec::from_iter((position < row.len()).then_some(position));
         }
@@ -57,13 +58,11 @@ impl<'a> Wanted<'a> {
                 .or_else(|| with(&|cell| !cell.is_empty() && plain(cell) == plain(name.as_bytes()))),
             None => self.usual.iter().find_map(|rank| with(&|cell| rank.split(' ').any(|name| name == plain(cell)))),
         };
-        // Beside further columns, `id` is more likely the row's own number.
-        let may_be_id = self.given.is_none() && self.usual == USER_NAMES && row.len() == 2;
-        found.or_else(|| with(&|cell| may_be_id && plain(cell) == "id")).unwrap_or_default()
+        found.unwrap_or_default()
     }
 
     /// The only one of `candidates`, which has at least one.
-    pub fn choose(self, row: Record, candidates: &[usize]) -> Result<usize> {
+    pub fn choose(self, row: &Record, candidates: &[usize]) -> Result<usize> {
         let [first, second, ..] = *candidates else { return Ok(candidates[0]) };
         Err(failure!(
             File,

@@ -89,7 +89,7 @@ impl Import<'_> {
                         return Ok(tally);
                     }
                 }
-                Ok(None) => tally.other_rows += 1,
+                Ok(None) => tally.other_rows += u64::from(record.line != rows.first_line()),
                 Err(error) => {
                     tally.bad_rows += 1;
                     self.bad_row(failure!(File, "line {}: {error}", record.line), tally.bad_rows)?;

@@ -23,35 +23,36 @@ pub enum Quoting {
     None,
 }
 
-#[derive(Clone, Copy)]
-pub struct Record<'a> {
+pub struct Record {
     /// Where it begins, from 1.
     pub line: u64,
     /// Whether a quoted cell holds a line break.
     pub spans_lines: bool,
-    bytes: &'a [u8],
-    ends: &'a [usize],
+    /// Buffers of a fixed size, in which the first `cells` ends count.
+    bytes: Vec<u8>,
+    ends: Vec<usize>,
+    cells: usize,
 }
 
-impl<'a> Record<'a> {
-    pub fn len(self) -> usize {
-        self.ends.len()
+impl Record {
+    pub fn len(&self) -> usize {
+        self.cells
     }
 
     /// A cell past the end is empty.
     #[inline]
-    pub fn cell(self, index: usize) -> &'a [u8] {
-        let Some(&end) = self.ends.get(index) else { return b"" };
+    pub fn cell(&self, index: usize) -> &[u8] {
+        let Some(&end) = self.ends[..self.cells].get(index) else { return b"" };
         &self.bytes[index.checked_sub(1).map_or(0, |before| self.ends[before])..end]
     }
 
-    pub fn cells(self) -> impl Iterator<Item = &'a [u8]> {
-        (0..self.len()).map(move |index| self.cell(index))
+    pub fn cells(&self) -> impl Iterator<Item = &[u8]> {
+        (0..self.len()).map(|index| self.cell(index))
     }
 
     /// Whether it is empty, or a rule or closing line of the tables that `psql`, `mysql` and `pg_dump` print.
-    pub fn is_blank(self) -> bool {
-        let text = self.bytes.trim_ascii();
+    pub fn is_blank(&self) -> bool {
+        let text = self.bytes[..self.ends[self.cells - 1]].trim_ascii();
         let row_count = text.starts_with(b"(") && (text.ends_with(b" rows)") || text == b"(1 row)");
         text.iter().all(|byte| b" \t-+".contains(byte)) || self.len() == 1 && (row_count || text == b"\\.")
     }
@@ -60,8 +61,7 @@ impl<'a> Record<'a> {
 pub struct Records<R> {
     input: R,
     parser: Reader,
-    bytes: Vec<u8>,
-    ends: Vec<usize>,
+    record: Record,
     line: u64,
     last_byte: u8,
 }
@@ -73,18 +73,20 @@ impl<R: BufRead> Records<R> {
             .quoting(quoting != Quoting::None)
             .escape((quoting == Quoting::Backslash).then_some(b'\\'))
             .build();
-        Self { input, parser, bytes: vec![0; MAX_BYTES], ends: vec![0; MAX_CELLS], line: 1, last_byte: 0 }
+        let record =
+            Record { line: 0, spans_lines: false, bytes: vec![0; MAX_BYTES], ends: vec![0; MAX_CELLS], cells: 0 };
+        Self { input, parser, record, line: 1, last_byte: 0 }
     }
 
     #[inline]
-    pub fn next(&mut self) -> Result<Option<Record<'_>>> {
+    pub fn next(&mut self) -> Result<Option<&Record>> {
         self.skip_line_ends()?;
         let (line, newlines) = (self.line, self.parser.line());
         let (mut length, mut cells) = (0, 0);
         loop {
             let input = self.input.fill_buf()?;
             let (state, read, written, ended) =
-                self.parser.read_record(input, &mut self.bytes[length..], &mut self.ends[cells..]);
+                self.parser.read_record(input, &mut self.record.bytes[length..], &mut self.record.ends[cells..]);
             self.last_byte = input[..read].last().copied().unwrap_or(0);
             self.input.consume(read);
             (length, cells) = (length + written, cells + ended);
@@ -102,7 +104,8 @@ impl<R: BufRead> Records<R> {
         }
         let breaks = self.parser.line() - newlines - u64::from(self.last_byte == b'\n');
         self.line += breaks + 1;
-        Ok(Some(Record { line, spans_lines: breaks > 0, bytes: &self.bytes[..length], ends: &self.ends[..cells] }))
+        (self.record.line, self.record.spans_lines, self.record.cells) = (line, breaks > 0, cells);
+        Ok(Some(&self.record))
     }
 
     #[inline]

@@ -29,20 +29,25 @@ impl Rows {
         Self { columns, users, days, last_cell: Vec::new(), last_day: None }
     }
 
+    /// The line of the header or, without one, of the first row.
+    pub fn first_line(&self) -> u64 {
+        self.columns.line
+    }
+
     /// `None` for a title, a header or a blank row.
     #[inline]
-    pub fn read<'a>(&mut self, record: Record<'a>) -> Result<Option<Row<'a>>> {
+    pub fn read<'a>(&mut self, record: &'a Record) -> Result<Option<Row<'a>>> {
         if record.line < self.columns.line {
             return Ok(None);
         }
         match self.row(record) {
-            Err(_) if !record.spans_lines && record.is_blank() || self.columns.is_header(record) => Ok(None),
+            Err(_) if record.is_blank() || self.columns.is_header(record) => Ok(None),
             row => row.map(Some),
         }
     }
 
     #[inline]
-    fn row<'a>(&mut self, record: Record<'a>) -> Result<Row<'a>> {
+    fn row<'a>(&mut self, record: &'a Record) -> Result<Row<'a>> {
         if record.len() > self.columns.width || record.spans_lines {
             self.check_shape(record)?;
         }
@@ -62,7 +67,7 @@ impl Rows {
     }
 
     /// A stray delimiter shifts the columns, and a stray quote swallows the rows below it.
-    fn check_shape(&self, record: Record) -> Result<()> {
+    fn check_shape(&self, record: &Record) -> Result<()> {
         let Columns { width, delimiter, day, user, .. } = self.columns;
         ensure!(
             record.cells().skip(width).all(|cell| cell.trim_ascii().is_empty()),

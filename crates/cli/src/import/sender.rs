@@ -9,7 +9,7 @@ use super::batches::{Batch, Source};
 use crate::failure::{Cause, Failure};
 use crate::server::{FailedCall, Server};
 
-const QUEUED_BATCHES: usize = 4;
+const QUEUED_BATCHES: usize = 2;
 
 /// What the server has acknowledged.
 #[derive(Default)]
@@ -33,12 +33,11 @@ impl Sender {
             let mut written = Written::default();
             for batch in batches {
                 written.begun = true;
-                match server.run(&batch.calls) {
-                    Ok(replies) => replies.iter().for_each(|reply| written.count(reply)),
-                    Err(FailedCall(index, failure)) => {
-                        written.failure = Some(locate(failure, batch.sources[index]));
-                        break;
-                    }
+                if let Err(FailedCall(index, failure)) =
+                    server.run_each(&batch.calls, &mut |_, reply| written.count(&reply))
+                {
+                    written.failure = Some(locate(failure, batch.sources[index]));
+                    break;
                 }
             }
             written

@@ -10,7 +10,7 @@ use crate::numbers::{counted, grouped};
 pub struct Tally {
     pub rows: u64,
     pub bad_rows: u64,
-    /// Titles, headers and rows of empty cells.
+    /// Titles, repeated headers and rows of empty cells.
     pub other_rows: u64,
     days: Span,
 }
@@ -49,7 +49,7 @@ impl Tally {
         }
         lines.push(format!("  columns:   {columns}"));
         if self.other_rows > 0 {
-            lines.push(format!("  not data:  {} (title, header or blank)", counted(self.other_rows, "row")));
+            lines.push(format!("  not data:  {} (title, blank or the header again)", counted(self.other_rows, "row")));
         }
         if self.bad_rows > 0 {
             lines.push(format!("  left out:  {}", counted(self.bad_rows, "bad row")));

@@ -53,6 +53,7 @@ impl Users {
         let text = text.strip_prefix("=\"").and_then(|rest| rest.strip_suffix('"')).unwrap_or(text);
         let shown = Quoted(text.as_bytes());
         ensure!(!is_missing(text.as_bytes()), "the user is missing");
+        ensure!(!text.contains(char::is_control), "the user {shown} has a control character");
         ensure!(
             !is_scientific(text),
             "a spreadsheet has turned the user into {shown}, and its last digits are lost; \
@@ -109,7 +110,9 @@ mod tests {
 
     #[test]
     fn damage_is_refused_unless_verbatim() {
-        for (cell, cause) in [("1.02E+16", "lost"), ("1,02E+16", "lost"), ("42.0", "decimal"), ("NULL", "missing")] {
+        for (cell, cause) in
+            [("1.02E+16", "lost"), ("1,02E+16", "lost"), ("42.0", "decimal"), ("NULL", "missing"), ("a\0", "control")]
+        {
             assert!(read(cell, false, false).contains(cause), "{cell}");
             assert_eq!(read(cell, false, true), cell);
         }

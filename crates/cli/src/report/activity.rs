@@ -11,12 +11,12 @@ use crate::numbers::{grouped, percent, share};
 pub const MONTH: usize = 30;
 const WEEK: usize = 7;
 
-/// Each series has a value for every day of the report.
+/// Each series has a value a day, up to the report's last.
 pub struct Activity {
     pub dau: Vec<f64>,
     pub wau: Vec<f64>,
     pub mau: Vec<f64>,
-    /// The mean DAU of the 30 days that end there, as a share of their MAU.
+    /// The mean DAU of the 30 days that end there, as a share of their MAU. It may begin later than the others.
     pub stickiness: Vec<f64>,
 }
 
@@ -64,18 +64,21 @@ impl Activity {
                 name: "Stickiness",
                 meaning: "mean DAU ÷ MAU",
                 value: percent(now),
-                change: before.map(|before| (format!("{:.1} points", (now - before).abs() * 100.0), now >= before)),
+                change: before.map(|before| (format!("{:.1} pts", (now - before).abs() * 100.0), now >= before)),
             },
         ]
     }
 }
 
 /// `daily` ends on the same day as `monthly`, and begins earlier. Days before the first check-in don't count.
+/// The first day is always 100%, so the first month is left out if there is more.
 fn stickiness(daily: &[u64], monthly: &[u64]) -> Vec<f64> {
     let launch = daily.iter().position(|users| *users > 0).unwrap_or(0);
     let ends = daily.len() - monthly.len() + 1..;
     let windows = ends.map(|end| &daily[end.saturating_sub(MONTH).max(launch).min(end)..end]);
-    monthly.iter().zip(windows).map(|(users, days)| share(days.iter().sum(), users * days.len() as u64)).collect()
+    let is_young = daily.len() - launch <= MONTH;
+    let shown = monthly.iter().zip(windows).filter(|(_, days)| is_young || days.len() == MONTH);
+    shown.map(|(users, days)| share(days.iter().sum(), users * days.len() as u64)).collect()
 }
 
 #[cfg(test)]
@@ -84,5 +87,6 @@ mod tests {
     fn stickiness_is_the_mean_day_over_the_month() {
         assert_eq!(super::stickiness(&[0, 0, 4, 2], &[0, 4, 6]), [0.0, 1.0, 0.5]);
         assert_eq!(super::stickiness(&[vec![100], vec![5; 30]].concat(), &[20]), [0.25]);
+        assert_eq!(super::stickiness(&[5; 31], &[20; 31]), [0.25; 2]);
     }
 }

@@ -22,8 +22,9 @@ pub fn activity(figures: &Figures) -> String {
 }
 
 pub fn stickiness(figures: &Figures) -> String {
-    let values = figures.activity.stickiness.iter().map(|share| share * 100.0).collect();
-    let (series, labels) = (vec![Series { color: BLUE, values }], day_labels(figures.range.days));
+    let values: Vec<_> = figures.activity.stickiness.iter().map(|share| share * 100.0).collect();
+    let days = Span::new(figures.range.days.last + 1 - values.len() as i32, figures.range.days.last);
+    let (series, labels) = (vec![Series { color: BLUE, values }], day_labels(days));
     Plot { shape: Shape::Lines, series, labels, spell: &|percent| short(percent) + "%" }.html(HALF_WIDTH)
 }
 

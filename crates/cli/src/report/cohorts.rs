@@ -21,6 +21,8 @@ pub struct Cohorts {
 
 pub struct Cohort {
     pub label: String,
+    /// Whether its own period is over, so that nobody more can join.
+    pub finished: bool,
     pub size: u64,
     /// `None` for a period that has not begun.
     pub cells: Vec<Option<Cell>>,
@@ -40,7 +42,7 @@ impl Cohorts {
             let cell =
                 |users, offset| Cell { users, share: share(users, size), finished: range.has_finished(first, offset) };
             let cells = returned.into_iter().zip(1..).map(|(users, offset)| Some(cell(users?, offset))).collect();
-            Cohort { label: range.label(first), size, cells }
+            Cohort { label: range.label(first), finished: range.has_finished(first, 0), size, cells }
         };
         let mut rows: Vec<_> = replies.into_iter().filter(|(_, size, _)| *size > 0).map(cohort).collect();
         let periods = rows.first().map_or(0, |oldest| oldest.cells.iter().flatten().count());

@@ -4,13 +4,15 @@ use redis::Value;
 use signin_engine::day::Span;
 use signin_engine::period::By;
 use signin_engine::syntax::Opt;
+use signin_engine::tiers::{Tiers, WeeklyTiers};
 
 use super::activity::{Activity, MONTH};
 use super::cohorts::{Cohorts, MAX_PERIODS};
 use super::range::Range;
-use super::source::Source;
+use super::source::{Source, first_day};
 use crate::args::option;
 use crate::failure::Result;
+use crate::numbers::counted;
 use crate::population::{Command, user_text};
 
 const TOP_STREAKS: usize = 10;
@@ -34,6 +36,7 @@ pub struct Figures {
 
 pub struct Bar {
     pub label: String,
+    pub detail: Option<String>,
     pub value: u64,
 }
 
@@ -61,8 +64,6 @@ impl Figures {
         let grace = Vec::from_iter((range.days.last == range.today).then(|| "GRACE".into()));
         let streak_rules = [option(Opt::Day, [range.days.last]), grace];
 
-        let tiers: Vec<(Value, Option<u64>)> =
-            source.over(Command::Tiers, last_month, &[option(Opt::Levels, &args.levels)])?;
         let top: Vec<(Value, u64)> = source.ask(Command::Top, &[&TOP_STREAKS], &streak_rules)?;
         let setting = source.population.settings.get("timezone").ok().flatten();
         let zone = args.days.tz.as_deref().or(setting).map(|zone| if zone.is_empty() { "UTC" } else { zone }.into());
@@ -73,7 +74,7 @@ impl Figures {
             activity: Activity::read(source, range.days)?,
             cohorts: cohorts(source, &range, by.clone())?,
             lifecycle: lifecycle(source, &range, by)?,
-            tiers: bars(tiers.into_iter().filter_map(|(name, users)| Some((name, users?))))?,
+            tiers: tiers(source, last_month)?,
             frequency: source.over(Command::Frequency, last_month, &[])?,
             streaks: grouped_streaks(&source.ask::<Vec<_>>(Command::Streaks, &[], &streak_rules)?),
             top: bars(top)?,
@@ -81,18 +82,35 @@ impl Figures {
     }
 }
 
+/// Each tier's name is followed by its days, if the login may read them.
+fn tiers(source: &mut Source, days: Span) -> Result<Vec<Bar>> {
+    let levels = source.args.levels.as_deref();
+    let rows: Vec<(Value, Option<u64>)> = source.over(Command::Tiers, days, &[option(Opt::Levels, levels)])?;
+    let mut bars = bars(rows.into_iter().filter_map(|(name, users)| Some((name, users?))))?;
+    let setting = source.population.settings.get("tiers").ok().flatten();
+    let weekly = setting.map(|list| WeeklyTiers::parse(list.as_bytes())).transpose()?;
+    let given = levels.map(|list| Tiers::parse(list.as_bytes())).transpose()?;
+    let Some(tiers) = given.or(weekly.as_ref().map(|weekly| weekly.scaled(MONTH))) else { return Ok(bars) };
+    for bar in &mut bars {
+        let reach: Vec<_> =
+            (0..=MONTH as u64).filter(|days| tiers.name(*days as u32) == bar.label.as_bytes()).collect();
+        bar.detail = reach.first().zip(reach.last()).map(|(least, most)| days_from(*least, *most));
+    }
+    Ok(bars)
+}
+
 fn cohorts(source: &mut Source, range: &Range, by: Vec<String>) -> Result<Cohorts> {
     let members = source.args.cohort.as_ref().map_or_else(|| vec!["NEW".into()], |key| option(Opt::Cohort, [key]));
     let options = [by, members, option(Opt::Periods, [MAX_PERIODS]), option(Opt::Until, [range.days.last])];
     let rows: Vec<(String, u64, Vec<Option<u64>>)> = source.over(Command::Retention, range.days, &options)?;
-    let rows = rows.into_iter().map(|(period, size, returned)| Ok((source.day(&period)?, size, returned)));
+    let rows = rows.into_iter().map(|(period, size, returned)| Ok((first_day(&period)?, size, returned)));
     Ok(Cohorts::new(range, rows.collect::<Result<_>>()?))
 }
 
 fn lifecycle(source: &mut Source, range: &Range, by: Vec<String>) -> Result<Vec<Period>> {
     let rows: Vec<(String, u64, u64, u64, u64)> = source.over(Command::Lifecycle, range.days, &[by])?;
     let period = |(period, new, returning, resurrected, dormant): (String, _, _, _, _)| {
-        let first = source.day(&period)?;
+        let first = first_day(&period)?;
         let (label, finished) = (range.label(first), range.has_finished(first, 0));
         Ok(Period { label, finished, new, returning, resurrected, dormant })
     };
@@ -100,7 +118,8 @@ fn lifecycle(source: &mut Source, range: &Range, by: Vec<String>) -> Result<Vec<
 }
 
 fn bars(rows: impl IntoIterator<Item = (Value, u64)>) -> Result<Vec<Bar>> {
-    let bar = |(label, value)| Ok(Bar { label: String::from_utf8_lossy(&user_text(label)?).into(), value });
+    let bar =
+        |(label, value)| Ok(Bar { label: String::from_utf8_lossy(&user_text(label)?).into(), detail: None, value });
     rows.into_iter().map(bar).collect()
 }
 
@@ -110,15 +129,18 @@ fn grouped_streaks(rows: &[(u64, u64)]) -> Vec<Bar> {
     let groups = STREAK_GROUPS.into_iter().enumerate().take_while(|(_, least)| *least <= longest);
     let bar = |(index, least): (usize, u64)| {
         let most = STREAK_GROUPS.get(index + 1).map_or(u64::MAX, |next| next - 1);
-        let label = match most {
-            1 => "1 day".into(),
-            u64::MAX => format!("{least}+ days"),
-            _ if most == least => format!("{least} days"),
-            _ => format!("{least}–{most} days"),
-        };
-        Bar { label, value: rows.iter().filter(|row| (least..=most).contains(&row.0)).map(|row| row.1).sum() }
+        let value = rows.iter().filter(|row| (least..=most).contains(&row.0)).map(|row| row.1).sum();
+        Bar { label: days_from(least, most), detail: None, value }
     };
     groups.map(bar).collect()
+}
+
+fn days_from(least: u64, most: u64) -> String {
+    match most {
+        u64::MAX => format!("{least}+ days"),
+        _ if most == least => counted(least, "day"),
+        _ => format!("{least}–{most} days"),
+    }
 }
 
 #[cfg(test)]

@@ -10,7 +10,7 @@ use signin_engine::zone::DayStart;
 
 use super::Args;
 use crate::args::option;
-use crate::failure::Result;
+use crate::failure::{Result, failure};
 use crate::population::{Command, Population, Request};
 
 pub struct Source<'a, 'p> {
@@ -25,6 +25,11 @@ pub fn request(args: &Args, command: Command, operands: &[&dyn Display], options
     let operands = operands.iter().map(ToString::to_string).collect();
     let users = [option(Opt::Filter, &args.filter), option(Opt::Exclude, &args.exclude), option(Opt::Ids, &args.ids)];
     Request::new(command, &args.key, [operands, options.concat(), users.concat(), args.days.words()].concat())
+}
+
+/// A period's name in a reply. The first week begins before 1970, so the clock would refuse it.
+pub fn first_day(period: &str) -> Result<Day> {
+    period.parse().map(Day::from_date).map_err(|error| failure!(Refused, "unexpected name of a period: {error}"))
 }
 
 impl<'a, 'p> Source<'a, 'p> {
@@ -48,10 +53,6 @@ impl<'a, 'p> Source<'a, 'p> {
     /// The users of each period, with its first day.
     pub fn trend(&mut self, span: Span, option: Vec<String>) -> Result<Vec<(Day, u64)>> {
         let rows: Vec<(String, u64)> = self.over(Command::Trend, span, &[option])?;
-        rows.into_iter().map(|(period, users)| Ok((self.day(&period)?, users))).collect()
-    }
-
-    pub fn day(&self, text: &str) -> Result<Day> {
-        Ok(self.clock.parse_day(text.as_bytes())?)
+        rows.into_iter().map(|(period, users)| Ok((first_day(&period)?, users))).collect()
     }
 }

@@ -39,7 +39,7 @@ pub fn pack(word: &[u8], packed: &mut Vec<u8>) {
     packed.extend_from_slice(b"\r\n");
 }
 
-#[inline]
+#[inline(always)]
 fn heading(kind: u8, length: usize, packed: &mut Vec<u8>) {
     if length < 10 {
         return packed.extend_from_slice(&[kind, b'0' + length as u8, b'\r', b'\n']);

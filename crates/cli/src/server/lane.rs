@@ -7,7 +7,7 @@ use redis::{Connection, RedisResult, Value};
 use super::{Call, Node};
 
 /// Bytes sent and not yet answered: enough to keep a server busy, and little for it to buffer.
-const WINDOW: usize = 256 << 10;
+const WINDOW: usize = 1 << 20;
 const ASKING: &[u8] = b"*1\r\n$6\r\nASKING\r\n";
 
 pub struct Attempt {

@@ -40,6 +40,9 @@ pub enum Role {
 /// The call that could not be done, by its position, and why.
 pub struct FailedCall(pub usize, pub Failure);
 
+/// Takes a call's position and its reply.
+type Taker<'a> = &'a mut dyn FnMut(usize, Value);
+
 pub struct Server {
     pool: Pool,
     topology: Topology,
@@ -99,12 +102,18 @@ impl Server {
     /// Runs the calls on all their nodes at once, and returns the replies in the same order.
     pub fn run(&mut self, calls: &[Call]) -> Result<Vec<Value>, FailedCall> {
         let mut replies = vec![Value::Nil; calls.len()];
+        self.run_each(calls, &mut |index, reply| replies[index] = reply)?;
+        Ok(replies)
+    }
+
+    /// The same, but hands over each reply as it arrives.
+    pub fn run_each(&mut self, calls: &[Call], take: Taker) -> Result<(), FailedCall> {
         let mut attempts: Vec<_> = (0..calls.len()).map(|index| Attempt { index, asked: None }).collect();
         let mut patience = self.patience();
         loop {
             let tried = attempts.len();
-            let left = self.round(calls, attempts, &mut replies).inspect_err(|_| self.pool.reset())?;
-            let Some(reason) = left.reason else { return Ok(replies) };
+            let left = self.round(calls, attempts, take).inspect_err(|_| self.pool.reset())?;
+            let Some(reason) = left.reason else { return Ok(()) };
             if left.attempts.len() < tried {
                 patience = self.patience();
             }
@@ -117,12 +126,7 @@ impl Server {
         }
     }
 
-    fn round(
-        &mut self,
-        calls: &[Call],
-        attempts: Vec<Attempt>,
-        replies: &mut [Value],
-    ) -> Result<Leftovers, FailedCall> {
+    fn round(&mut self, calls: &[Call], attempts: Vec<Attempt>, take: Taker) -> Result<Leftovers, FailedCall> {
         let mut left = Leftovers::default();
         let mut lanes = self.lanes(calls, attempts, &mut left)?;
         while !lanes.is_empty() {
@@ -134,7 +138,7 @@ impl Server {
             for (node, lane) in lanes.iter_mut().filter(|(_, lane)| !lane.attempts.is_empty()) {
                 match self.pool.with(node, |connection| lane.receive(connection, calls)) {
                     Ok((index, Value::ServerError(error))) => self.sort_out(node, index, error, &mut left)?,
-                    Ok((index, reply)) => replies[index] = reply,
+                    Ok((index, reply)) => take(index, reply),
                     Err(failure) => put_off(lane, failure, &mut left)?,
                 }
             }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use redis::from_redis_value;
 
-use super::Server;
+use super::{Role, Server};
 use crate::failure::{Cause, Result, require};
 
 /// One map for each node that could be asked.
@@ -16,8 +16,8 @@ impl Settings {
     pub fn read(server: &mut Server) -> Result<Self> {
         let mut maps = Vec::new();
         let nodes = match server.role {
-            super::Role::Primary => server.topology.primaries(),
-            super::Role::Replica => server.topology.replicas(),
+            Role::Primary => server.topology.primaries(),
+            Role::Replica => server.topology.replicas(),
         };
         for node in nodes {
             match server.pool.ask(&node, &["CONFIG", "GET", "signin.*"]) {
