@@ -1,0 +1,96 @@
+"""A cluster that changes or breaks under the tool gives the whole answer or an error."""
+
+import random
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from harness import Cluster, wait_for
+from tests.cli.tool import BUCKETED, UNREACHABLE, ask, bits, bucket_bits, checkins, load, rows, run
+from tests.support.clock import noon_zone
+
+PAIRS = checkins(4, days=10)
+USERS = len({user for user, _ in PAIRS})
+ACTIVE = "ACTIVE 2025-01-01 2025-01-31"
+
+
+@pytest.fixture
+def cluster(closing):
+    # The surviving nodes go on serving, so only the tool can notice that a part is missing.
+    return closing(Cluster(3, options={"cluster-require-full-coverage": "no"}))
+
+
+class Move:
+    """Bucket 0's slot, on its way to another node."""
+
+    def __init__(self, cluster):
+        self.slot = cluster.nodes[0].call("CLUSTER", "KEYSLOT", "b0")
+        self.source, self.target, _ = sorted(cluster.nodes, key=lambda node: not self.keys(node))
+        self.target.call("CLUSTER", "SETSLOT", self.slot, "IMPORTING", self.source.call("CLUSTER", "MYID"))
+        self.source.call("CLUSTER", "SETSLOT", self.slot, "MIGRATING", self.target.call("CLUSTER", "MYID"))
+        self.nodes = cluster.nodes
+
+    def keys(self, node):
+        return node.call("CLUSTER", "GETKEYSINSLOT", self.slot, 1000)
+
+    def finish(self):
+        self.source.call("MIGRATE", self.target.host, self.target.port, "", 0, 60_000, "KEYS", *self.keys(self.source))
+        owner = self.target.call("CLUSTER", "MYID")
+        for node in sorted(self.nodes, key=lambda node: node is not self.target):
+            node.call("CLUSTER", "SETSLOT", self.slot, "NODE", owner)
+
+    def finish_under(self, work):
+        """Lets `work` run into the move, and returns its result."""
+        with ThreadPoolExecutor() as pool:
+            result = pool.submit(work)
+            wait_for(lambda: result.done() or "errorstat_TRYAGAIN" in self.target.info("errorstats"), "a TRYAGAIN")
+            self.finish()
+            assert "errorstat_TRYAGAIN" in self.target.info("errorstats")
+            return result.result()
+
+
+def test_an_import_waits_out_a_moving_slot(cluster):
+    load(cluster.url, PAIRS[:200], key=BUCKETED)
+    summary = Move(cluster).finish_under(lambda: load(cluster.url, PAIRS, "--retry-for", 120, key=BUCKETED)).stdout
+    assert f"{len(PAIRS) - 200:,} new, 200 already there" in summary
+    assert bits(*cluster.nodes) == bucket_bits(PAIRS)
+
+
+def test_a_query_waits_out_a_moving_slot(cluster):
+    load(cluster.url, PAIRS, key=BUCKETED)
+    move = Move(cluster)
+    assert "--buckets" in ask(cluster.url, ACTIVE, "--retry-for", 0, key=BUCKETED, code=UNREACHABLE).stderr
+    answer = move.finish_under(lambda: rows(cluster.url, ACTIVE, "--buckets", 7, "--retry-for", 120, key=BUCKETED))
+    assert answer == [{"users": USERS}]
+
+
+def test_an_unreachable_bucket_is_an_error_and_never_a_smaller_total(cluster, tmp_path):
+    load(cluster.url, PAIRS, key=BUCKETED)
+    lost = cluster.nodes[2]
+    assert lost.call("DBSIZE")
+    lost.kill()
+    for query in (ACTIVE, "SCAN DAYS 2025-01-01 2025-01-31 1 inf"):
+        for options in ([], ["--buckets", 7]):
+            result = ask(cluster.url, query, "--retry-for", 0, *options, key=BUCKETED, code=UNREACHABLE)
+            assert f":{lost.port}" in result.stderr
+            assert result.stdout == ""
+    report = ["report", "--key", BUCKETED, "--bucket-size", 100, "--output", tmp_path / "report.html"]
+    run(cluster.url, *report, "--retry-for", 0, code=UNREACHABLE)
+    assert not (tmp_path / "report.html").exists()
+    assert "harmless" in load(cluster.url, PAIRS, "--retry-for", 0, key=BUCKETED, code=UNREACHABLE).stderr
+
+
+def test_a_query_during_which_the_day_ends_is_run_again(server):
+    """The day is moved on while the query waits, by a STORE that CLIENT PAUSE holds up."""
+    zone = noon_zone()
+    server.call("CONFIG", "SET", "signin.timezone", zone, "signin.day-start", "23:00")
+    for user in random.Random(1).sample(range(700), 50):
+        server.call("SIGNIN.CHECKIN", f"sign:{{b{user // 100}}}:%Y%m%d", "USER", user, "BUCKET", user // 100, 100)
+    server.call("CLIENT", "PAUSE", 120_000, "WRITE")
+    with ThreadPoolExecutor() as pool:
+        answer = pool.submit(rows, server.url, "STORE x:{b%b} DAYS yesterday yesterday 1 1", key=BUCKETED)
+        wait_for(lambda: answer.done() or server.info("clients")["blocked_clients"], "the STORE")
+        server.call("CONFIG", "SET", "signin.day-start", "00:00")
+        server.call("CLIENT", "UNPAUSE")
+        assert answer.result() == [{"users": 50}]
+    assert server.info("commandstats")["cmdstat_signin.store"]["calls"] == 2 * 7

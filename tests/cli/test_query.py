@@ -1,0 +1,160 @@
+"""Buckets on a cluster answer exactly as one roster of the same users does."""
+
+import pytest
+
+from harness import Cluster, Server
+from tests.cli.tool import BUCKET_SIZE, BUCKETED, FIRST_DAY, REFUSED, UNREACHABLE, USAGE, ask, checkins, load, rows
+
+# Bucket 7 is empty, bucket 9 has users only in the FILTER, and one bucket lies far out.
+PAIRS = checkins(2, [*range(700), *range(800, 900), *range(50_000, 50_050)])
+FREEZES = checkins(3, range(0, 900, 7))
+BITMAPS = {"paid": range(0, 1000, 3), "bots": range(0, 700, 11)}
+RANGE = "2025-01-06 2025-02-14"
+LAST = "DAY 2025-02-14"
+
+QUERIES = [
+    f"ACTIVE {RANGE}",
+    f"ACTIVE {RANGE} FILTER paid# EXCLUDE bots#",
+    f"TREND {RANGE} WINDOW 7",
+    f"TREND {RANGE} BY week WEEKSTART sun",
+    f"RETENTION {RANGE} AFTER 1,2-7,30+ UNTIL 2025-02-14",
+    f"RETENTION {RANGE} BY week NEW PERIODS 6 UNTIL 2025-02-10",
+    f"RETENTION {RANGE} COHORT ice#:%F",
+    f"TIERS {RANGE}",
+    f"TIERS {RANGE} FILTER paid# LEVELS some:2,many:20",
+    f"FREQUENCY {RANGE}",
+    f"STREAKS {LAST} REST sun EXCUSE ice#:%F",
+    f"TOP 25 {LAST}",
+    f"TOP 10000 {LAST} SINCE 2025-02-12 GRACE",
+    f"LIFECYCLE {RANGE} BY week",
+    f"SEGMENT DAYS {RANGE} 0 3 FILTER paid#",
+    f"SCAN DAYS {RANGE} 5 inf COUNT 7",
+    f"SCAN 0 DAYS {RANGE} 0 0 FILTER paid#",
+]
+
+
+@pytest.fixture(scope="module")
+def single():
+    with Server() as server:
+        load(server.url, PAIRS)
+        load(server.url, FREEZES, key="ice:%F")
+        for name, users in BITMAPS.items():
+            for user in users:
+                server.call("SETBIT", name, user, 1)
+        yield server
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with Cluster(3, replicas=1) as cluster:
+        load(cluster.url, PAIRS, key=BUCKETED)
+        load(cluster.url, FREEZES, key="ice:{b%b}:%F")
+        client = cluster.client()
+        for name, users in BITMAPS.items():
+            for user in users:
+                client.setbit(f"{name}:{{b{user // BUCKET_SIZE}}}", user % BUCKET_SIZE, 1)
+        for primary, replica in zip(cluster.primaries, cluster.replicas, strict=True):
+            primary.sync(replica)
+        yield cluster
+
+
+def merged(cluster, query, *options):
+    return rows(cluster.url, query.replace("#", ":{b%b}"), *options, key=BUCKETED)
+
+
+def merged_at(url, *options):
+    return rows(url, f"ACTIVE {RANGE}", *options, key=BUCKETED)
+
+
+def calls(servers, command):
+    return [server.info("commandstats").get(f"cmdstat_signin.{command}", {}).get("calls", 0) for server in servers]
+
+
+@pytest.mark.parametrize("query", QUERIES)
+def test_merged_replies_are_exact(single, cluster, query):
+    expected = rows(single.url, query.replace("#", ""))
+    assert expected
+    assert merged(cluster, query) == expected
+
+
+def test_rows_hold_what_plain_sets_give(cluster):
+    users = sorted({user for user, _ in PAIRS})
+    first, second = ({user for user, day in PAIRS if (day - FIRST_DAY).days == n} for n in (0, 1))
+    assert merged(cluster, f"signin.active {RANGE}") == [{"users": len(users)}]
+    assert merged(cluster, f"SCAN DAYS {RANGE} 1 inf") == [{"user": str(user)} for user in users]
+    assert merged(cluster, f"RETENTION {FIRST_DAY} {FIRST_DAY} AFTER 1,2+ UNTIL 2025-01-07") == [
+        {"cohort": "2025-01-06", "users": len(first), "after_1": len(first & second), "after_2+": None}
+    ]
+
+
+def test_store_writes_each_bucket_and_clears_stale_ones(single, cluster):
+    cluster.client().setbit("fans:{b77}", 1, 1)
+    count = rows(single.url, f"SEGMENT DAYS {RANGE} 20 inf")
+    assert merged(cluster, f"STORE fans# DAYS {RANGE} 20 inf") == count
+    assert merged(cluster, f"SEGMENT DAYS {RANGE} 0 inf FILTER fans#") == count
+    assert not cluster.client().exists("fans:{b77}")
+
+
+def test_replicas_answer_instead_of_primaries(single, cluster):
+    before = calls(cluster.primaries, "frequency")
+    assert merged(cluster, f"FREQUENCY {RANGE}", "--replicas") == rows(single.url, f"FREQUENCY {RANGE}")
+    assert calls(cluster.primaries, "frequency") == before
+    assert all(calls(cluster.replicas, "frequency"))
+
+
+def test_a_single_servers_replica(server, closing):
+    load(server.url, [(1, FIRST_DAY), (500, FIRST_DAY)], key=BUCKETED)
+    assert "no replica" in ask(server.url, f"ACTIVE {RANGE}", "--replicas", "--retry-for", 0, code=UNREACHABLE).stderr
+    replica = closing(server.replica())
+    for url in (server.url, replica.url):
+        assert merged_at(url, "--replicas") == [{"users": 2}]
+    assert calls([server, replica], "active") == [0, 4]
+
+
+def test_a_count_of_buckets_replaces_the_search_and_is_checked(server):
+    load(server.url, [(1, FIRST_DAY), (150, FIRST_DAY)], key=BUCKETED)
+    assert merged_at(server.url, "--buckets", 2) == [{"users": 2}]
+    assert "cmdstat_scan" not in server.info("commandstats")
+    assert "too few" in ask(server.url, f"ACTIVE {RANGE}", "--buckets", 1, key=BUCKETED, code=USAGE).stderr
+
+
+def test_nodes_that_disagree_about_the_day_are_an_error(single, cluster):
+    cluster.primaries[1].call("CONFIG", "SET", "signin.timezone", "Asia/Shanghai")
+    try:
+        assert "signin.timezone" in ask(cluster.url, f"ACTIVE {RANGE}", key=BUCKETED, code=REFUSED).stderr
+        assert merged(cluster, f"ACTIVE {RANGE} TZ UTC") == rows(single.url, f"ACTIVE {RANGE}")
+    finally:
+        cluster.primaries[1].call("CONFIG", "SET", "signin.timezone", "")
+
+
+@pytest.mark.parametrize(
+    ("key", "query", "code", "cause"),
+    [
+        (BUCKETED, f"ACTIVE {RANGE} FILTER paid", USAGE, "needs %b"),
+        (BUCKETED, f"ACTIVE {RANGE} BUCKET 1 100", USAGE, "no BUCKET"),
+        (BUCKETED, "ACTIVE today", USAGE, "more arguments"),
+        (BUCKETED, "ACTIVE today someday", REFUSED, "'someday' is not a day"),
+        ("sing:{b%b}:%Y%m%d", f"ACTIVE {RANGE}", USAGE, "no key matches"),
+        ("u:{b%b}:%Y", f"ACTIVE {RANGE}", USAGE, "not a roster"),
+        ("sign:%Y%m%d", f"ACTIVE {RANGE}", REFUSED, "hash tag"),
+    ],
+)
+def test_mistakes(cluster, key, query, code, cause):
+    result = ask(cluster.url, query, key=key, code=code)
+    assert cause in result.stderr
+    assert result.stdout == ""
+
+
+def test_text_stays_text_in_every_format(server):
+    users = ["=1+1", 'a,"b"', "007", "10200000000000001", "\x1b[2J"]
+    for user in users:
+        server.call("SIGNIN.CHECKIN", "s:%F", "USER", user, "IDS", "ids", "DAY", str(FIRST_DAY))
+    query = f"TOP 9 DAY {FIRST_DAY} IDS ids"
+
+    def lines(form):
+        return ask(server.url, query, "--format", form, key="s:%F").stdout.splitlines()
+
+    assert rows(server.url, query, key="s:%F") == [{"user": user, "streak": 1} for user in users]
+    assert lines("csv")[:5] == ["user,streak", "'=1+1,1", '"a,""b""",1', "'007,1", "'10200000000000001,1"]
+    assert lines("raw-csv")[1:5] == ["=1+1,1", '"a,""b""",1', "007,1", "10200000000000001,1"]
+    assert lines("table")[::5] == ["user               streak", "\\u{1b}[2J               1"]

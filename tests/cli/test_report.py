@@ -1,0 +1,114 @@
+"""The report's figures, against plain sets; and that it is one inert file."""
+
+from collections import defaultdict
+from datetime import UTC, date, datetime, timedelta
+from html.parser import HTMLParser
+
+from tests.cli.tool import BUCKETED, FIRST_DAY, ROSTER, USAGE, checkins, load, run
+from tests.support.clock import noon_zone
+
+
+class Report(HTMLParser):
+    """A page's tags, and the cells of each section's table as text."""
+
+    def __init__(self, url, *options, key=ROSTER):
+        super().__init__()
+        self.tags, self.attributes, self.tables = set(), set(), defaultdict(list)
+        self.text, self._section, self._cell = "", None, None
+        self.html = run(url, "report", "--key", key, "--output", "-", *options).stdout
+        self.feed(self.html)
+        self.text = " ".join(self.text.split())
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.add(tag)
+        self.attributes |= dict(attrs).keys()
+        if tag == "section":
+            self._section = dict(attrs)["id"]
+        elif tag == "tr":
+            self.tables[self._section].append([])
+        elif tag in ("td", "th"):
+            self._cell = ""
+
+    def handle_endtag(self, tag):
+        if tag in ("td", "th"):
+            self.tables[self._section][-1].append(" ".join(self._cell.split()))
+            self._cell = None
+
+    def handle_data(self, data):
+        self.text += data
+        if self._cell is not None:
+            self._cell += data
+
+
+def test_figures_follow_the_data(server):
+    pairs = checkins(5, days=70)
+    last = FIRST_DAY + timedelta(69)
+    load(server.url, pairs)
+    report = Report(server.url)
+
+    def active(days):
+        return len({user for user, day in pairs if (last - day).days < days})
+
+    assert f"{active(70)} users checked in from 6 January 2025 to 16 March 2025" in report.text
+    for name, days in [("Daily", 1), ("Weekly", 7), ("Monthly", 30)]:
+        assert f"{name} active {active(days)} " in report.text
+    stickiness = sum((last - day).days < 30 for _, day in pairs) / 30 / active(30)
+    assert f"Stickiness {stickiness:.1%}" in report.text
+
+    weeks = [{user for user, day in pairs if (day - FIRST_DAY).days // 7 == week} for week in range(10)]
+    assert [row[1] for row in report.tables["lifecycle"][1:]] == [str(len(week)) for week in weeks]
+    assert [row[0] for row in report.tables["tiers"]] == ["low 1–8 days", "regular 9–25 days", "high 26–30 days"]
+    assert sum(int(row[2]) for row in report.tables["tiers"]) == active(30)
+    assert sum(int(row[2]) for row in report.tables["streaks"]) == active(1)
+    seen = set(pairs)
+    streaks = {user: next(n for n in range(99) if (user, last - timedelta(n)) not in seen) for user, _ in pairs}
+    best = sorted(streaks, key=lambda user: (-streaks[user], user))[:10]
+    assert [(row[1], row[3]) for row in report.tables["top"]] == [(f"User {u}", f"{streaks[u]} days") for u in best]
+
+    load(server.url, pairs, key=BUCKETED)
+    assert Report(server.url, "--bucket-size", 100, key=BUCKETED).tables == report.tables
+
+
+def test_the_mean_is_weighted_keeps_zeros_and_leaves_out_unfinished_periods(server):
+    months = {1: range(10), 2: [*range(5), *range(100, 130)], 3: [0, 200], 4: [0, 1, 100, 200]}
+    load(server.url, [(user, date(2025, month, 10)) for month, users in months.items() for user in users])
+    assert Report(server.url, "--by", "month").tables["retention"] == [
+        ["Cohort", "Users", "Month 1", "Month 2", "Month 3"],
+        ["Jan 2025", "10", "50.0% 5", "10.0% 1", "20.0%* 2"],
+        ["Feb 2025", "30", "0.0% 0", "3.3%* 1", ""],
+        ["Mar 2025", "1", "100.0%* 1", "", ""],
+        ["Mean", "41", "12.5% 5", "10.0% 1", ""],
+    ]
+
+
+def test_today_is_left_out_unless_asked_for(server):
+    today = datetime.now(UTC).date()
+    server.call("CONFIG", "SET", "signin.timezone", noon_zone())
+    load(server.url, [(1, today - timedelta(1)), (2, today)])
+    assert "1 user checked in" in Report(server.url).text
+    report = Report(server.url, "--to", "today")
+    assert "still under way" in report.text
+    assert [row[1] for row in report.tables["top"]] == ["User 1", "User 2"]
+
+
+def test_names_stay_text_and_nothing_is_fetched(server):
+    markup = "<script>x</script><img src=x>"
+    key = markup + ":%F"
+    load(server.url, [(markup, FIRST_DAY)], "--ids", "ids", key=key)
+    report = Report(server.url, "--ids", "ids", "--title", markup, "--levels", f"{markup}:1", key=key)
+    assert report.tables["top"][0][1] == f"User {markup}"
+    assert report.tables["tiers"][0][0].startswith(markup)
+    assert key in report.text
+    assert "svg" in report.tags
+    assert not report.tags & {"script", "img", "link", "iframe"}
+    assert not report.attributes & {"src", "href"}
+    assert "url(" not in report.html
+
+
+def test_empty_days(server, tmp_path):
+    output = tmp_path / "report.html"
+    assert "no check-ins" in run(server.url, "report", "--key", ROSTER, "--output", output, code=USAGE).stderr
+    assert not output.exists()
+    run(server.url, "report", "--key", ROSTER, "--output", output, "--from", "1970-01-01", "--to", "1970-03-01")
+    assert "Nobody joined" in output.read_text()
+    assert "NaN" not in output.read_text()
