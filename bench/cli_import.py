@@ -69,6 +69,7 @@ CASES = {
     "shuffled": Case(ROSTER, shuffled=True, alternative=roster_setbit),
     "timestamps": Case((*ROSTER, "--tz", "Asia/Shanghai"), timestamp_line, alternative=roster_setbit),
     "history": Case(("--key", "sign:u:%u:%Y"), alternative=history_setbit),
+    "tags": Case(("--key", "sign:u:{%u}:%Y")),
     "ids": Case((*ROSTER, "--ids", "sign:ids"), long_id_line),
     "cluster": Case(("--key", "sign:{b%b}:%Y%m%d", "--bucket-size", str(USERS // 16)), servers=Cluster),
     "tenfold": Case(ROSTER, shuffled=True, times=10),

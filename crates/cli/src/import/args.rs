@@ -11,7 +11,7 @@ const EXAMPLES: &str = "\
 Examples:
   signin-cli import checkins.csv --key 'sign:%Y%m%d'
   signin-cli import logins.tsv --key 'sign:{b%b}:%Y%m%d' --bucket-size 1000000 --tz Asia/Shanghai
-  signin-cli import export.csv --key 'sign:u:{%u}:%Y' --user member --day visited --date-format '%d/%m/%Y'
+  signin-cli import export.csv --key 'sign:u:{%u}:%Y' --day visited --date-format '%d/%m/%Y'
   zcat events.csv.gz | signin-cli import - --key 'sign:%Y%m%d' --ids sign:ids";
 
 #[derive(clap::Args)]

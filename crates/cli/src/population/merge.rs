@@ -54,7 +54,7 @@ mod tests {
     use super::*;
 
     fn request(command: Command) -> Request {
-        Request::new(command, "s:{%b}:%F", vec!["3".into()]).unwrap()
+        Request::new(command, "s:{%b}:%F", vec!["3".into(); command.operands()]).unwrap()
     }
 
     #[test]

@@ -138,7 +138,7 @@ impl Request {
 
 fn locate_options(words: &[String], start: usize) -> Result<Vec<(Opt, usize)>> {
     let words: Vec<_> = words.iter().map(String::as_bytes).collect();
-    let parsed = Options::parse(ACCEPTED, &words[start..])?;
+    let parsed = Options::parse(ACCEPTED, &words[start..]).map_err(|error| error.about("query"))?;
     let values =
         ACCEPTED.concat().into_iter().flat_map(|option| parsed.all(option).map(move |values| (option, values)));
     let position = |value| words.iter().position(|word| std::ptr::eq(word, value));

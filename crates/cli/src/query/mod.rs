@@ -18,14 +18,14 @@ const ANSWER_IN_MEMORY: usize = 16 << 20;
 const EXAMPLES: &str = "\
 Examples:
   signin-cli query ACTIVE 'sign:%Y%m%d' today-29 today
-  signin-cli query --bucket-size 1000000 RETENTION 'sign:{b%b}:%Y%m%d' 2025-01-01 2025-06-30 BY month NEW PERIODS 3
-  signin-cli query --bucket-size 1000000 --replicas --format json TOP 'sign:{b%b}:%Y%m%d' 10 GRACE FILTER 'paid:{b%b}'
+  signin-cli query RETENTION 'sign:%Y%m%d' today-90 today BY week NEW PERIODS 4
+  signin-cli query --bucket-size 1000000 TOP 'sign:{b%b}:%Y%m%d' 10 FILTER 'paid:{b%b}'
   signin-cli query --format csv SCAN 'sign:%Y%m%d' DAYS today-7 yesterday 7 7 DAYS today today 0 0";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The module's command, in any case, with or without SIGNIN.
+    /// The module's command, in any case; the prefix SIGNIN is optional
     #[arg(ignore_case = true, value_enum)]
     command: Command,
     /// The roster's pattern, such as 'sign:%Y%m%d' or 'sign:{b%b}:%Y%m%d'
