@@ -4,7 +4,8 @@
 
 use signin_engine::bucket::Bucket;
 use signin_engine::day::Day;
-use signin_engine::pattern::{Layout, Pattern};
+use signin_engine::keys::{Keys, User};
+use signin_engine::pattern::{Layout, MAX_TEXT, Pattern};
 use signin_engine::slot::{hash_tag, retagged, slot};
 use signin_fuzz::{accepted, words};
 
@@ -17,12 +18,14 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         assert!(hash_tag(&filled).is_some() && Pattern::parse(&filled).is_ok());
     }
     let Some(pattern) = accepted(Pattern::parse(text)) else { return };
-    let names = DAYS.map(|day| pattern.name(day, other));
+    let (keys, user) = (Keys::new(pattern.clone()), User { text: &other[..other.len().min(MAX_TEXT)], bit: 0 });
+    let name = |day| keys.with_name(keys.key(day), user, <[u8]>::to_vec);
+    let names = DAYS.map(name);
 
     if pattern.layout() == Layout::Roster {
         assert_eq!(names.each_ref().map(|name| pattern.day_named(name)), DAYS.map(Some));
         if let Some(day) = pattern.day_named(other) {
-            assert_eq!(*pattern.name(day, b""), *other);
+            assert_eq!(name(day), other);
         }
     }
     assert_eq!(names[0] == names[1], matches!(pattern.layout(), Layout::Year | Layout::Plain));
