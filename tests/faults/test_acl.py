@@ -1,8 +1,10 @@
 """The server checks only a command's first argument. No other key gets past a user's rules either."""
 
+import re
+
 import pytest
 
-from harness import wait_for
+from harness import ROOT, wait_for
 from tests.behaviour.examples import EVERYONE, ONE_USER, READS, WRITES, example
 from tests.behaviour.reports import interrupt, wait_until_idle
 from tests.faults.checks import code
@@ -226,3 +228,22 @@ def test_deleting_the_user_of_a_long_read(server, db, endless, stat):
     db.pipeline("ACL DELUSER app", "ACL SETUSER app on nopass ~* +@all")
     wait_until_idle(server)
     assert stat("jobs_aborted") == 1
+
+
+@pytest.mark.parametrize(
+    ("role", "allowed", "refused"),
+    [
+        ("an application", "CHECKIN sign:%F USER 1 ALSO sign:%u:%Y", "CLEAR sign:%F today today USER 1"),
+        ("one tenant", f"CHECKIN {OWN} USER 1", f"CHECKIN {OWN} USER 1 ALSO sign:%F"),
+        ("a dashboard", f"RETENTION sign:%F {RANGE}", "CHECKIN sign:%F USER 1"),
+        (
+            "a job that stores segments",
+            f"STORE sign:%F segment:a DAYS {RANGE} 1 7",
+            f"STORE sign:%F sign:a DAYS {RANGE} 1 7",
+        ),
+    ],
+)
+def test_the_rules_in_the_manual(db, login, role, allowed, refused):
+    user = login(*re.search(rf"\| {role} \| `(.*)` \|", (ROOT / "docs/operations.md").read_text())[1].split())
+    user(f"SIGNIN.{allowed}")
+    assert let_through(db, user, [f"SIGNIN.{refused}"]) == []
