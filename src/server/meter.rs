@@ -71,8 +71,11 @@ impl Meter {
         match self.pace.get() {
             Pace::Trial => Ok(true),
             Pace::Until(deadline) => {
-                self.next_check.set(self.work.get() + cost::CLOCK);
-                Ok(Instant::now() >= deadline)
+                let due = Instant::now() >= deadline;
+                if !due {
+                    self.next_check.set(self.work.get() + cost::CLOCK);
+                }
+                Ok(due)
             }
             Pace::Unbroken => Err(error!(
                 "this is over the limit for a call that can't pause (inside MULTI or a script, or a write), \

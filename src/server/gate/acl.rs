@@ -61,9 +61,9 @@ impl Acl {
         }
     }
 
-    /// Whether the server's own check of the declared key covers this access to it.
+    /// Whether the right to run this command on a key is the right to this access.
     #[inline]
-    pub fn is_declared(&self, access: Access) -> bool {
+    pub fn is_like_declared(&self, access: Access) -> bool {
         access == Access::Read || self.command.effect == Effect::WritesKey && since_7_2()
     }
 
@@ -85,6 +85,9 @@ impl Acl {
 
     #[inline]
     pub fn check(&self, context: Context, key: &Text, access: Access) -> Result<()> {
+        if self.all_keys.get() && self.is_like_declared(access) {
+            return Ok(());
+        }
         let Some(name) = self.user_name(context) else { return Ok(()) };
         if self.user.get().is_null() {
             // SAFETY: the handle is ours, or null if the user was deleted.
@@ -103,11 +106,6 @@ impl Acl {
     #[inline]
     fn allows(&self, user: User, key: &Text, access: Access) -> bool {
         let writes = access == Access::Write;
-        let covers_key = || {
-            let flags = raw::REDISMODULE_CMD_KEY_ACCESS | if writes { raw::REDISMODULE_CMD_KEY_UPDATE } else { 0 };
-            // SAFETY: the user and the key are valid.
-            unsafe { api!(RedisModule_ACLCheckKeyPermissions)(user, key.raw(), flags as c_int) == OK }
-        };
         let may_run_this = |key: &Text| may_run(user, self.command_name.get(), key, self.command.least_arguments());
         let may_run_other = |command: &[u8]| may_run(user, Text::new(command).raw(), key, 4);
         // Before Redis 7.2 a module's commands are in no category, so `-@write` leaves them allowed.
@@ -116,7 +114,10 @@ impl Acl {
         }
         if writes != (self.command.effect == Effect::WritesKey) {
             // This command would do something else to its declared key, so ask about one that does this.
-            return covers_key()
+            let flags = raw::REDISMODULE_CMD_KEY_ACCESS | if writes { raw::REDISMODULE_CMD_KEY_UPDATE } else { 0 };
+            // SAFETY: the user and the key are valid.
+            let covered = unsafe { api!(RedisModule_ACLCheckKeyPermissions)(user, key.raw(), flags as c_int) == OK };
+            return covered
                 && (has_no_selectors(user)
                     || if writes {
                         may_run_other(b"SETBIT") || may_run_other(b"SIGNIN.CHECKIN")
@@ -124,12 +125,11 @@ impl Acl {
                         may_run_this(key) || may_run_other(b"SIGNIN.CHECKED")
                     });
         }
-        // A rule that lets the empty name through is `~*`, or else the empty pattern, which the cheaper check still
-        // tells apart.
+        // Only `*` and the empty pattern match the empty name, and the second name tells those two apart.
         if self.checks.replace(self.checks.get() + 1) == CHECKS_BEFORE_SHORTCUT {
-            self.all_keys.set(may_run_this(&Text::new(b"")));
+            self.all_keys.set(may_run_this(&Text::new(b"")) && may_run_this(&Text::new(b"\0")));
         }
-        if self.all_keys.get() { covers_key() } else { may_run_this(key) }
+        may_run_this(key)
     }
 
     #[cold]

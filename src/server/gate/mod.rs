@@ -167,7 +167,7 @@ impl Gate {
         // SAFETY: the declared key is forgotten when the command returns.
         let key = match self.declared.get().filter(|_| unsafe { &*self.declared_name } == name) {
             // The server has checked this one.
-            Some(declared) if self.acl.is_declared(access) => Key::open(context, declared, None, access),
+            Some(declared) if self.acl.is_like_declared(access) => Key::open(context, declared, None, access),
             _ => {
                 self.admit_key(name)?;
                 let text = Text::new(name);

@@ -14,7 +14,7 @@ use super::rosters::Audience;
 use crate::Result;
 use crate::clock::Timeline;
 use crate::day::Span;
-use crate::keys::Keys;
+use crate::keys::{Keys, User};
 use crate::source::{Input, Source, Turn, cost, pace};
 use crate::user::{Question, Records, Streak, UserDays};
 use crate::vector::GROUP;
@@ -80,7 +80,8 @@ impl<S: Source> Population<'_, S> {
         for day in span.days().rev() {
             let for_all = streak.rules.grace && day == streak.day
                 || Turn::take(|turn| {
-                    UserDays::new(self.source, turn, records, self.known, false).is_excused(day, streak.rules.rest)
+                    UserDays::new(self.source, turn, records, self.known, User::UNNAMED)
+                        .is_excused(day, streak.rules.rest)
                 })?;
             let excused = rosters.iter().filter_map(|keys| self.roster(&keys.pattern, day).transpose());
             let excused = if for_all { None } else { Some(excused.collect::<Result<Vec<_>>>()?) };

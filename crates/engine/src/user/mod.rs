@@ -56,8 +56,7 @@ pub fn ask_at_once<Q: Question>(
     }
     Turn::take(|turn| {
         let (mut days, mut state) =
-            (UserDays::new(source, turn, records, records.timeline.past(), false), question.start(0));
-        days.turn_to(0, user, user);
+            (UserDays::new(source, turn, records, records.timeline.past(), user), question.start(0));
         while !question.step(&mut state, &mut days)? {
             source.spend(cost::STEP);
             if source.due()? {
@@ -95,52 +94,42 @@ async fn walk<Q: Question>(
     users: &[User<'_>],
     question: &Q,
 ) -> Result<Answers<Q>> {
-    let mut states: Answers<Q> = SmallVec::with_capacity(users.len());
-    let mut unfinished: SmallVec<[u32; 1]> = SmallVec::with_capacity(users.len());
-    for index in 0..users.len() {
-        states.push(question.start(index));
-        unfinished.push(index as u32);
-    }
-    let (mut at, mut kept, mut watching) = (0, 0, false);
-    loop {
-        let finished = Turn::take(|turn| {
-            let mut days = UserDays::new(source, turn, records, readable, users.len() > 1);
-            let (states, mut round) = (&mut states[..], &mut unfinished[..]);
+    let mut states: Answers<Q> = (0..users.len()).map(|index| question.start(index)).collect();
+    let (mut round, mut next_round): (Vec<_>, _) = ((0..users.len() as u32).collect(), Vec::with_capacity(users.len()));
+    let (mut at, mut watching) = (0, false);
+    while !round.is_empty() {
+        Turn::take(|turn| {
+            let mut days = UserDays::new(source, turn, records, readable, User::UNNAMED);
             while let Some(&index) = round.get(at) {
-                days.turn_to(
-                    index as usize,
-                    users[index as usize],
-                    users[*round.get(at + 1).unwrap_or(&index) as usize],
-                );
+                days.turn_to(users, &round[at..]);
                 if question.step(&mut states[index as usize], &mut days)? {
                     at += 1;
                 } else if records.keys.are_rosters() {
-                    round[kept] = index;
-                    (at, kept) = (at + 1, kept + 1);
-                }
-                if at == round.len() {
-                    (round, at, kept) = (&mut round[..kept], 0, 0);
+                    next_round.push(index);
+                    at += 1;
                 }
                 source.spend(cost::STEP);
-                if !round.is_empty() && source.due()? {
-                    let left = round.len();
-                    unfinished.truncate(left);
-                    return Ok(false);
+                if source.due()? {
+                    break;
                 }
             }
-            Ok(true)
+            Ok(())
         })?;
-        if finished {
-            return Ok(states);
+        if at == round.len() {
+            (round, next_round, at) = (next_round, round, 0);
+            next_round.clear();
         }
-        if !std::mem::replace(&mut watching, true) {
-            source.reserve(users.len() * size_of::<Q::State>())?;
-            for keys in [records.keys].into_iter().chain(records.excuses).filter(|keys| keys.are_rosters()) {
-                source.watch_rosters(&keys.pattern, readable);
+        if !round.is_empty() && source.due()? {
+            if !std::mem::replace(&mut watching, true) {
+                source.reserve(users.len() * size_of::<Q::State>())?;
+                for keys in [records.keys].into_iter().chain(records.excuses).filter(|keys| keys.are_rosters()) {
+                    source.watch_rosters(&keys.pattern, readable);
+                }
             }
+            pause().await;
         }
-        pause().await;
     }
+    Ok(states)
 }
 
 /// A word with its lowest `n` bits set.

@@ -2,12 +2,18 @@
 //!
 //! Days come as words that run backward: bit i stands for the day i days before the word's last day.
 
+use std::ops::Range;
+
+use arrayvec::ArrayVec;
+
 use super::{Records, lowest};
 use crate::Result;
 use crate::day::{Day, Rest, Span};
 use crate::keys::{Key, Keys, User, locate};
 use crate::source::{Fence, Source, Turn, cost};
 use crate::vector::prefetch;
+
+const GATHERED_USERS: usize = 32;
 
 /// Up to 64 days, the last one in bit 0.
 #[derive(Clone, Copy)]
@@ -22,10 +28,11 @@ struct Context<'t, S> {
     source: &'t S,
     turn: &'t Turn,
     fence: Option<&'t dyn Fence>,
-    batch: bool,
     user: User<'t>,
-    /// The roster bit of the user who comes next in a batch.
-    upcoming: u64,
+    /// A batch's users; otherwise empty.
+    batch: &'t [User<'t>],
+    /// The indexes of those that take this step, from the current one on.
+    queue: &'t [u32],
 }
 
 /// One pattern, and those of its keys that are open.
@@ -40,18 +47,20 @@ struct Reader<'t> {
     /// The rosters of consecutive days, going back from `latest`. A batch's users move in step, and so share them.
     rosters: Vec<&'t [u8]>,
     latest: Day,
+    /// The days of `gathered_span` for the next users of the queue, each with the user's index. The next is last.
+    gathered: Vec<(u32, u64)>,
+    gathered_span: Span,
 }
 
 pub struct UserDays<'t, S> {
     context: Context<'t, S>,
-    user_index: usize,
     checkins: Reader<'t>,
     excuses: Vec<Reader<'t>>,
 }
 
 impl<'t, S: Source> UserDays<'t, S> {
     #[inline]
-    pub(crate) fn new(source: &'t S, turn: &'t Turn, records: Records<'t>, readable: Span, batch: bool) -> Self {
+    pub(crate) fn new(source: &'t S, turn: &'t Turn, records: Records<'t>, readable: Span, user: User<'t>) -> Self {
         let reader = |keys: &'t Keys| Reader {
             keys,
             readable: readable.within(keys.days()),
@@ -59,22 +68,24 @@ impl<'t, S: Source> UserDays<'t, S> {
             history: None,
             rosters: Vec::new(),
             latest: Day::FIRST,
+            gathered: Vec::new(),
+            gathered_span: readable,
         };
         Self {
-            context: Context { source, turn, fence: records.fence, batch, user: User::UNNAMED, upcoming: 0 },
-            user_index: 0,
+            context: Context { source, turn, fence: records.fence, user, batch: &[], queue: &[] },
             checkins: reader(records.keys),
             excuses: if records.excuses.is_empty() { Vec::new() } else { records.excuses.iter().map(reader).collect() },
         }
     }
 
+    /// Goes on to the user of `batch` who is first in `queue`.
     #[inline]
-    pub(super) fn turn_to(&mut self, index: usize, user: User<'t>, upcoming: User) {
-        (self.context.user, self.context.upcoming) = (user, upcoming.bit);
-        if std::mem::replace(&mut self.user_index, index) != index {
+    pub(super) fn turn_to(&mut self, batch: &'t [User<'t>], queue: &'t [u32]) {
+        if self.context.queue.first() != queue.first() {
             self.checkins.forget_user();
             self.excuses.iter_mut().for_each(Reader::forget_user);
         }
+        (self.context.user, self.context.batch, self.context.queue) = (batch[queue[0] as usize], batch, queue);
     }
 
     /// Some days at the end of `span`, which is not empty: as many as are cheap to read together.
@@ -87,7 +98,7 @@ impl<'t, S: Source> UserDays<'t, S> {
     /// it reads ahead only in proportion: less for one user than for a batch, which shares the keys.
     #[inline(always)]
     pub(super) fn back_warily(&mut self, span: Span, walked: i32) -> Result<Word> {
-        let ahead = match (self.checkins.keys.are_rosters(), self.context.batch) {
+        let ahead = match (self.checkins.keys.are_rosters(), self.context.batch.len() > 1) {
             (false, _) => 64,
             (true, true) => 4 + 2 * walked,
             (true, false) => (2 + walked).min(8 + walked / 8),
@@ -168,7 +179,28 @@ impl<'t> Reader<'t> {
     }
 
     fn in_rosters(&mut self, context: &Context<'t, impl Source>, span: Span) -> Result<Word> {
-        let (at, mask) = locate(context.user.bit);
+        let open = self.open_rosters(context, span)?;
+        let span = Span::new(span.last - (open.len() as i32 - 1), span.last);
+        let word = |bits| Ok(Word { bits, last: span.last, len: span.len() as u32 });
+        let rosters = &self.rosters[open];
+        let [current, _, ..] = *context.queue else {
+            context.source.spend(rosters.len() * cost::TOUCH);
+            return word(rosters.iter().rev().fold(0, |bits, roster| bits << 1 | bit_of(roster, context.user.bit)));
+        };
+        while let Some((index, bits)) = self.gathered.pop().filter(|_| self.gathered_span == span) {
+            if index == current {
+                return word(bits);
+            }
+        }
+        // Users can be out of step, as in a streak that also runs forward. Then reading for the others is a waste.
+        let in_step = std::mem::replace(&mut self.gathered_span, span) == span;
+        gather(context, rosters, if in_step { GATHERED_USERS } else { 1 }, &mut self.gathered);
+        word(self.gathered.pop().map_or(0, |(_, bits)| bits))
+    }
+
+    /// Opens the rosters at the end of `span`, at least one, and returns where they are in `self.rosters`.
+    #[inline]
+    fn open_rosters(&mut self, context: &Context<'t, impl Source>, span: Span) -> Result<Range<usize>> {
         if !(0..=self.rosters.len() as i32).contains(&(self.latest - span.last)) {
             self.rosters.clear();
             self.latest = span.last;
@@ -177,8 +209,6 @@ impl<'t> Reader<'t> {
         while self.rosters.len() < start + span.len() {
             match self.open_roster(context, self.latest - self.rosters.len() as i32) {
                 Ok(roster) => {
-                    // The byte is fetched while the next key is looked up.
-                    prefetch(roster.as_ptr().wrapping_add(at));
                     self.rosters.reserve(span.len().max(32));
                     self.rosters.push(roster);
                 }
@@ -187,14 +217,7 @@ impl<'t> Reader<'t> {
                 Err(_) => break,
             }
         }
-        let rosters = &self.rosters[start..self.rosters.len().min(start + span.len())];
-        context.source.spend(rosters.len() * cost::TOUCH);
-        if context.batch {
-            rosters.iter().for_each(|roster| prefetch(roster.as_ptr().wrapping_add(locate(context.upcoming).0)));
-        }
-        let bit = |roster: &[u8]| u64::from(roster.get(at).unwrap_or(&0) & mask != 0);
-        let bits = rosters.iter().rev().fold(0, |bits, roster| bits << 1 | bit(roster));
-        Ok(Word { bits, last: span.last, len: rosters.len() as u32 })
+        Ok(start..self.rosters.len().min(start + span.len()))
     }
 
     #[inline]
@@ -203,6 +226,30 @@ impl<'t> Reader<'t> {
             let Some(roster) = context.source.read(context.turn, name)? else { return Ok(&[][..]) };
             context.fence.map_or(Ok(()), |fence| fence.admit(name, roster)).map(|()| roster)
         })
+    }
+}
+
+#[inline]
+fn bit_of(roster: &[u8], bit: u64) -> u64 {
+    let (at, mask) = locate(bit);
+    u64::from(roster.get(at).unwrap_or(&0) & mask != 0)
+}
+
+/// Reads `rosters` for the next users of the queue, a roster at a time and each ahead of its use. Nearly every byte
+/// is a miss in the cache and in the page table, and this order keeps the most of them in flight.
+fn gather(context: &Context<impl Source>, rosters: &[&[u8]], users: usize, words: &mut Vec<(u32, u64)>) {
+    let queue = &context.queue[..context.queue.len().min(users)];
+    let bits: ArrayVec<u64, GATHERED_USERS> =
+        queue.iter().rev().map(|index| context.batch[*index as usize].bit).collect();
+    words.clear();
+    words.extend(queue.iter().rev().map(|index| (*index, 0)));
+    context.source.spend(rosters.len() * queue.len() * cost::TOUCH);
+    for (day, roster) in rosters.iter().enumerate().filter(|(_, roster)| !roster.is_empty()) {
+        let next = rosters.get(day + 1).unwrap_or(roster);
+        for ((_, word), bit) in words.iter_mut().zip(&bits) {
+            prefetch(next.as_ptr().wrapping_add(locate(*bit).0.min(next.len())));
+            *word |= bit_of(roster, *bit) << day;
+        }
     }
 }
 
