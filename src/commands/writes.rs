@@ -93,7 +93,7 @@ pub const CHECKIN: Command = Command {
     values: &[],
     options: &[
         WHO,
-        &[Opt::Day, Opt::Also, Opt::Keep, Opt::WithStreak, Opt::Excuse, Opt::Rest, Opt::Since],
+        &[Opt::Day, Opt::Also, Opt::Keep, Opt::Total, Opt::WithStreak, Opt::Excuse, Opt::Rest, Opt::Since],
         CLOCK,
         HISTORY,
         NUMBERING,
@@ -107,6 +107,7 @@ async fn checkin(call: &Call<'_>, reply: &mut Reply) -> Result<()> {
     let (span, expiry) = (Span::one(day), expiry(&scope, day)?);
     let several = scope.count_targets(span, users.len())? > 1 || users.len() > 1 && scope.keys.pattern.has_user();
     let new_ids = scope.numbering.map().map(|map| assign(&scope, map, day, &mut users)).transpose()?;
+    call.only_if(call.has(Opt::Users) && !call.has(Opt::WithStreak), &[Opt::Total], "needs USERS, without WITHSTREAK")?;
     let streaks = streaks(&scope, day, &users).await?;
 
     let open = |target: &Target| {
@@ -139,9 +140,15 @@ async fn checkin(call: &Call<'_>, reply: &mut Reply) -> Result<()> {
         Ok(())
     })?;
 
+    let total = news.iter().filter(|new| **new).count();
+    stats::CHECKINS.add(total as u64);
+    stats::REPEATED_CHECKINS.add((news.len() - total) as u64);
+    if call.has(Opt::Total) {
+        reply.integer(total);
+        return Ok(());
+    }
     scope.begin_batch(reply, users.len());
     for (index, new) in news.into_iter().enumerate() {
-        (if new { &stats::CHECKINS } else { &stats::REPEATED_CHECKINS }).add(1);
         if let Some(streak) = streaks.get(index) {
             reply.map(3);
             reply.field("new").integer(new);

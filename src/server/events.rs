@@ -99,6 +99,9 @@ unsafe extern "C" fn key_event(
     if !IN_PLACE.contains(&event) {
         let _ = guarded(|| {
             jobs::each_gate(|gate, running| {
+                if event == c"del" {
+                    gate.note_deletion(key);
+                }
                 // Redis 7.0 lets time pass during a timer, so opening a key again can free bytes that are on loan.
                 if running && !since_7_2() || gate.database() == database && gate.watches(key) {
                     let (key, event) = (signin_engine::text::Quoted(key), event.to_string_lossy());

@@ -65,6 +65,7 @@ options! {
     Also: "ALSO" [Text("pattern")] x 8,
     Keep: "KEEP" [Integer("days")] x 1,
     WithStreak: "WITHSTREAK" [] x 1,
+    Total: "TOTAL" [] x 1,
     Grace: "GRACE" [] x 1,
     Excuse: "EXCUSE" [Text("pattern")] x 8,
     Rest: "REST" [Text("weekday,...")] x 1,

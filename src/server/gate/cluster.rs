@@ -35,18 +35,32 @@ pub struct Slot {
     hashed: SmallVec<[u8; 24]>,
     /// Whether the slot was seen to be settled in this slice.
     settled: Cell<bool>,
+    /// Whether any key of the slot was deleted during a pause.
+    lost_keys: Cell<bool>,
 }
 
 impl Slot {
     /// `None` on a single server.
     #[inline]
     pub fn of(key: &[u8]) -> Option<Self> {
-        TAGS.with(|tags| !tags.is_empty())
-            .then(|| Self { hashed: SmallVec::from_slice(hashed(key)), settled: false.into() })
+        TAGS.with(|tags| !tags.is_empty()).then(|| Self {
+            hashed: SmallVec::from_slice(hashed(key)),
+            settled: false.into(),
+            lost_keys: false.into(),
+        })
     }
 
     pub fn resume(&self) {
         self.settled.set(false);
+    }
+
+    pub fn note_deletion(&self, name: &[u8]) {
+        self.lost_keys.set(self.lost_keys.get() || self.holds(name));
+    }
+
+    #[inline]
+    fn holds(&self, name: &[u8]) -> bool {
+        hashed(name) == &self.hashed[..] || slot(name) == slot(&self.hashed)
     }
 
     pub fn admit_pattern(&self, pattern: &Pattern) -> Result<()> {
@@ -66,7 +80,7 @@ impl Slot {
     #[inline]
     pub fn admit_key(&self, name: &[u8]) -> Result<()> {
         ensure!(
-            hashed(name) == &self.hashed[..] || slot(name) == slot(&self.hashed),
+            self.holds(name),
             CrossSlot,
             "{} is not in the slot of the command's key; give it the same hash tag, ahead of any %u, as in {}",
             Quoted(name),
@@ -93,12 +107,13 @@ impl Slot {
 
     fn probe(&self, context: Context, in_command: bool) -> bool {
         let number = slot(&self.hashed);
-        // A timer lacks the client's READONLY, so on a replica the probe would always fail. There a key that leaves
-        // is deleted, which ends the job; Redis 8.4 can also take a whole slot at once, and then says so.
+        // A timer lacks the client's READONLY, so on a replica the probe would always fail. All that a replica sees of
+        // a move is that the slot's keys are deleted or, since Redis 8.4, that the whole slot is taken away.
         if !in_command && context.is(raw::REDISMODULE_CTX_FLAGS_SLAVE) {
             // SAFETY: it takes any slot number.
-            return newer_api!(RedisModule_ClusterCanAccessKeysInSlot)
-                .is_none_or(|can| unsafe { can(number.into()) } != 0);
+            let owned =
+                newer_api!(RedisModule_ClusterCanAccessKeysInSlot).is_none_or(|can| unsafe { can(number.into()) } != 0);
+            return owned && !self.lost_keys.get();
         }
         let mut name = SmallVec::<[u8; 32]>::from_slice(b"signin:probe:{");
         name.extend_from_slice(itoa::Buffer::new().format(TAGS.with(|tags| tags[usize::from(number)])).as_bytes());

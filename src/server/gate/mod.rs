@@ -131,6 +131,10 @@ impl Gate {
             || self.memory().watched_keys.borrow().iter().any(|key| key == name)
     }
 
+    pub(super) fn note_deletion(&self, name: &[u8]) {
+        self.slot.iter().for_each(|slot| slot.note_deletion(name));
+    }
+
     /// Makes the call fail before it reads any more.
     pub(super) fn interrupt(&self, cause: fmt::Arguments) {
         self.memory().interruption.get_or_init(|| error!(Transient, "{cause} during this read; send it again"));

@@ -2,6 +2,7 @@
 //!
 //! A stored set is read where it lies, never copied, unless it ends inside the block. Every operation may pause.
 
+use std::cell::Cell;
 use std::ops::ControlFlow;
 use std::rc::Rc;
 
@@ -14,8 +15,8 @@ use crate::vector::{self, Backend, GROUP, LINE, Line};
 
 /// The most bytes that a block covers.
 pub(super) const MAX_BLOCK: usize = 128 << 10;
-/// The most buffers that one operation takes beyond its result: a padded copy of each operand.
-pub(super) const SCRATCH: usize = 2 * GROUP + 4;
+
+const ENOUGH_STREAMS: usize = 4;
 
 #[repr(align(64))]
 struct Constant([Line; MAX_BLOCK / LINE]);
@@ -53,6 +54,8 @@ pub(super) struct Block<'a> {
     pub lines: usize,
     /// The lines of a full block; the last one may have fewer.
     pub room: usize,
+    /// The query's inputs by ID, each until it is first read here. Empty if they all fit in the cache anyway.
+    pub cold: Vec<Cell<Option<Input>>>,
 }
 
 /// Calls a kernel that takes 1, 2, 4 or 8 sets, repeating the last set to fill up.
@@ -105,6 +108,7 @@ impl<'a> Block<'a> {
         let result = Turn::take(|turn| {
             let mut padded = Vec::new();
             let mut lines = SmallVec::<[&[Line]; 2 * GROUP]>::new();
+            let mut first_reads = SmallVec::<[usize; 2 * GROUP]>::new();
             for set in sets {
                 work += if matches!(set, Set::Stored(_)) { bytes } else { bytes / 8 };
                 lines.push(match set {
@@ -112,6 +116,7 @@ impl<'a> Block<'a> {
                     Set::Everyone => &EVERYONE.0[..self.lines],
                     Set::Built(buffer) => buffer,
                     Set::Stored(input) => {
+                        first_reads.extend(self.cold.get(input.id).and_then(Cell::get).map(|input| input.id));
                         let rest = &self.bitmaps.bytes(turn, *input)?[self.start..input.len];
                         if rest.len() < bytes {
                             padded.push((lines.len(), self.padded(rest)));
@@ -123,10 +128,30 @@ impl<'a> Block<'a> {
             for (index, buffer) in &padded {
                 lines[*index] = buffer;
             }
+            for id in &first_reads {
+                if first_reads.len() < ENOUGH_STREAMS {
+                    work += self.warm(turn, *id)?;
+                }
+                self.cold[*id].set(None);
+            }
             Ok(kernel(&lines))
         })?;
         self.pace(work).await?;
         Ok(result)
+    }
+
+    /// Memory delivers one stream at half the speed of several. So when an operation is about to read a lone input for
+    /// the first time, that input's neighbours, which the query will want next, are pulled into the cache with it.
+    fn warm(&self, turn: &Turn, id: usize) -> Result<usize> {
+        let (bytes, group) = (self.lines * LINE, &self.cold[id / GROUP * GROUP..]);
+        let mut sets = SmallVec::<[&[Line]; GROUP]>::new();
+        for input in group.iter().take(GROUP).filter_map(Cell::take).filter(|input| input.len >= self.start + bytes) {
+            sets.push(self.bitmaps.bytes(turn, input)?[self.start..][..bytes].as_chunks().0);
+        }
+        if sets.len() >= ENOUGH_STREAMS {
+            std::hint::black_box(by_size!(sets, |sets| vector::count_union(self.backend, sets, None)));
+        }
+        Ok(sets.len() * bytes)
     }
 
     fn padded(&self, bytes: &[u8]) -> Buffer<'a> {

@@ -1,23 +1,32 @@
 //! Running a query over all blocks. Nothing here knows what the query computes.
 
+use std::cell::Cell;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rayon::ThreadPool;
 
 use super::Population;
-use super::block::{Block, MAX_BLOCK, SCRATCH};
+use super::block::{Block, MAX_BLOCK};
 use super::buffer::Pool;
 use super::rosters::Audience;
 use crate::Result;
 use crate::source::{Bitmaps, Input, Source, Turn, cost, pace, unpaused};
-use crate::vector::{Backend, LINE};
+use crate::vector::{Backend, GROUP, LINE};
 
-/// For a query that reads each byte once.
-const STREAMING_BLOCK: usize = 16 << 10;
+/// A query that reads each byte once takes blocks that add up to this over its inputs, within these sizes.
+const STREAMING_WORK: usize = 1 << 20;
+const STREAMING_BLOCK: RangeInclusive<usize> = 32 << 10..=MAX_BLOCK;
+/// For one that counts days: the counter should stay in the first-level cache.
+pub(super) const COUNTING_BLOCK: usize = 8 << 10;
 /// For one that comes back to a month or two of rosters, which should still be in the second-level cache.
 pub(super) const REREADING_BLOCK: usize = 8 << 10;
+/// Inputs that add up to less are probably in a cache.
+const CACHED_BYTES: usize = 8 << 20;
+/// The buffers that any query needs on each thread for the operation at hand.
+const SCRATCH: usize = 4;
 /// The buffers of all threads of one query, together.
 const WORKING_MEMORY: usize = 8 << 20;
 /// A worker thread can't pause inside a block, so its blocks are at most this much work.
@@ -61,13 +70,19 @@ impl Shape {
         let inputs: Vec<_> = rosters.iter().chain(audience.inputs()).copied().collect();
         Self {
             extent: longest.min(audience.extent().unwrap_or(usize::MAX)),
-            block: STREAMING_BLOCK,
+            block: (STREAMING_WORK / inputs.len().max(1)).clamp(*STREAMING_BLOCK.start(), *STREAMING_BLOCK.end()),
             held: 0,
             passes: inputs.len(),
             reads_all: true,
             tally: 0,
             inputs,
         }
+    }
+
+    fn by_id(&self) -> Vec<Option<Input>> {
+        let mut inputs = vec![None; self.inputs.iter().map(|input| input.id + 1).max().unwrap_or(0)];
+        self.inputs.iter().for_each(|input| inputs[input.id] = Some(*input));
+        inputs
     }
 
     /// The bytes of a block for `threads` threads, or `None` if that many can't share the work.
@@ -85,29 +100,38 @@ impl Shape {
 }
 
 /// The blocks of a query.
-#[derive(Clone, Copy)]
 pub(super) struct Grid {
+    /// By ID; empty if they are small.
+    inputs: Vec<Option<Input>>,
     backend: Backend,
     extent: usize,
     pub bytes: usize,
 }
 
 impl Grid {
-    pub fn count(self) -> usize {
+    pub fn count(&self) -> usize {
         self.extent.div_ceil(self.bytes)
     }
 
-    pub fn block<'a>(self, index: usize, bitmaps: &'a dyn Bitmaps, pool: &'a Pool) -> Block<'a> {
+    pub fn block<'a>(&self, index: usize, bitmaps: &'a dyn Bitmaps, pool: &'a Pool) -> Block<'a> {
         let start = index * self.bytes;
         let lines = self.bytes.min(self.extent - start).div_ceil(LINE);
-        Block { bitmaps, pool, backend: self.backend, start, lines, room: self.bytes / LINE }
+        Block {
+            bitmaps,
+            pool,
+            backend: self.backend,
+            start,
+            lines,
+            room: self.bytes / LINE,
+            cold: self.inputs.iter().copied().map(Cell::new).collect(),
+        }
     }
 }
 
 /// Inputs that stay put for one turn, as other threads see them.
 struct Pinned<'t> {
-    strings: Vec<&'t [u8]>,
-    work: AtomicUsize,
+    strings: &'t [&'t [u8]],
+    work: Cell<usize>,
 }
 
 impl Bitmaps for Pinned<'_> {
@@ -116,7 +140,7 @@ impl Bitmaps for Pinned<'_> {
     }
 
     fn spend(&self, work: usize) {
-        self.work.fetch_add(work, Ordering::Relaxed);
+        self.work.set(self.work.get() + work);
     }
 
     fn due(&self) -> Result<bool> {
@@ -124,16 +148,48 @@ impl Bitmaps for Pinned<'_> {
     }
 }
 
+/// One thread's share of a query, on cache lines of its own.
+#[repr(align(128))]
+struct Lane<T> {
+    pool: Pool,
+    tally: T,
+    /// What it did in the last turn.
+    work: Result<usize>,
+}
+
+/// Runs `work` on the first lane here, and on the others in `workers`.
+fn together<T: Send>(workers: &ThreadPool, lanes: &mut [Lane<T>], work: impl Fn(&mut Lane<T>) -> Result<usize> + Sync) {
+    /// Going to sleep and waking up takes longer than the others need to finish their blocks.
+    const PATIENCE: Duration = Duration::from_micros(200);
+    let unfinished = AtomicUsize::new(lanes.len());
+    let run = |lane: &mut Lane<T>| {
+        lane.work = work(lane);
+        unfinished.fetch_sub(1, Ordering::Relaxed);
+    };
+    let (own, others) = lanes.split_first_mut().expect("there is a lane");
+    workers.in_place_scope(|scope| {
+        others.iter_mut().for_each(|lane| scope.spawn(|_| run(lane)));
+        run(own);
+        let finished = Instant::now();
+        while unfinished.load(Ordering::Relaxed) > 0 && finished.elapsed() < PATIENCE {
+            std::thread::yield_now();
+        }
+    });
+}
+
 impl<S: Source> Population<'_, S> {
     /// The blocks, and how many of up to `threads` threads share them.
     pub(super) fn grid(&self, shape: &Shape, threads: usize) -> Result<(Grid, usize)> {
+        let size = shape.inputs.iter().map(|input| input.len.min(shape.extent)).sum();
         if shape.reads_all {
-            self.source.expect(shape.inputs.iter().map(|input| input.len.min(shape.extent)).sum())?;
+            self.source.expect(size)?;
         }
         let shared = (1..=threads).rev().find_map(|threads| Some((shape.block_for(threads)?, threads)));
         let (bytes, threads) = shared.expect("one thread can always run");
-        self.source.reserve(threads * ((shape.held + SCRATCH) * (bytes + LINE) + shape.tally))?;
-        Ok((Grid { backend: self.machine.backend, extent: shape.extent, bytes }, threads))
+        // Inputs that end inside a block are copied, a group at a time.
+        self.source.reserve((threads * (shape.held + SCRATCH) + GROUP) * (bytes + LINE) + threads * shape.tally)?;
+        let inputs = if size < CACHED_BYTES { Vec::new() } else { shape.by_id() };
+        Ok((Grid { inputs, backend: self.machine.backend, extent: shape.extent, bytes }, threads))
     }
 
     /// Folds every block into a tally; each thread has its own, and takes its blocks in ascending order.
@@ -145,48 +201,39 @@ impl<S: Source> Population<'_, S> {
     ) -> Result<Vec<T>> {
         let workers = self.machine.workers.as_deref().filter(|_| self.source.deadline().is_some());
         let (grid, threads) = self.grid(&shape, 1 + workers.map_or(0, ThreadPool::current_num_threads))?;
-        let mut lanes: Vec<_> = (0..threads).map(|_| (Pool::default(), start(), Ok(()))).collect();
+        let mut lanes: Vec<_> =
+            (0..threads).map(|_| Lane { pool: Pool::default(), tally: start(), work: Ok(0) }).collect();
         if let Some(workers) = workers.filter(|_| threads > 1) {
-            let next = AtomicUsize::new(0);
+            let (next, inputs) = (AtomicUsize::new(0), shape.by_id());
             while next.load(Ordering::Relaxed) < grid.count() {
                 pace(self.source, cost::CLOCK).await?;
                 Turn::take(|turn| {
-                    let (pinned, deadline) = (self.pin(turn, &shape.inputs)?, self.source.deadline());
-                    let run = |(pool, tally, outcome): &mut (Pool, T, Result<()>)| {
+                    let strings =
+                        inputs.iter().map(|input| input.map_or(Ok(&[][..]), |input| self.source.bytes(turn, input)));
+                    let (strings, deadline) = (strings.collect::<Result<Vec<_>>>()?, self.source.deadline());
+                    together(workers, &mut lanes, |lane| {
+                        let pinned = Pinned { strings: &strings, work: Cell::new(0) };
                         let indexes = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
                         for index in indexes.take_while(|index| *index < grid.count()) {
-                            let block = grid.block(index, &pinned, pool);
-                            *outcome = unpaused(fold(&block, tally)).expect("pinned inputs never pause");
-                            if outcome.is_err() || deadline.is_none_or(|deadline| Instant::now() >= deadline) {
+                            let block = grid.block(index, &pinned, &lane.pool);
+                            unpaused(fold(&block, &mut lane.tally)).expect("pinned inputs never pause")?;
+                            if deadline.is_none_or(|deadline| Instant::now() >= deadline) {
                                 break;
                             }
                         }
-                    };
-                    let (own, others) = lanes.split_first_mut().expect("there are several lanes");
-                    workers.in_place_scope(|scope| {
-                        others.iter_mut().for_each(|lane| scope.spawn(|_| run(lane)));
-                        run(own);
+                        Ok(pinned.work.get())
                     });
-                    self.source.spend(pinned.work.into_inner());
-                    lanes.iter().try_for_each(|lane| lane.2.clone())
+                    lanes.iter().try_for_each(|lane| lane.work.clone().map(|work| self.source.spend(work)))
                 })?;
             }
         } else {
-            let (pool, tally, _) = &mut lanes[0];
+            let Lane { pool, tally, .. } = &mut lanes[0];
             for index in 0..grid.count() {
                 pace(self.source, cost::STEP).await?;
                 fold(&grid.block(index, self.source, pool), tally).await?;
             }
         }
-        Ok(lanes.into_iter().map(|lane| lane.1).collect())
-    }
-
-    fn pin<'t>(&'t self, turn: &'t Turn, inputs: &[Input]) -> Result<Pinned<'t>> {
-        let mut strings = vec![&[][..]; inputs.iter().map(|input| input.id + 1).max().unwrap_or(0)];
-        for input in inputs {
-            strings[input.id] = self.source.bytes(turn, *input)?;
-        }
-        Ok(Pinned { strings, work: AtomicUsize::new(0) })
+        Ok(lanes.into_iter().map(|lane| lane.tally).collect())
     }
 
     /// [`Self::fold`] for a tally of `cells` counts that add up.

@@ -6,7 +6,7 @@ use super::Population;
 use super::block::{Block, Set};
 use super::buffer::Pool;
 use super::counter::{Counter, planes_for};
-use super::pass::Shape;
+use super::pass::{COUNTING_BLOCK, Shape};
 use super::rosters::{Audience, Rosters};
 use crate::day::Span;
 use crate::source::Source;
@@ -121,6 +121,7 @@ impl Segment {
         Shape {
             extent: longest.map(|bytes| bytes.unwrap_or(0)).chain(self.audience.extent()).min().unwrap_or(0),
             held: planes_for(self.most_days()),
+            block: COUNTING_BLOCK,
             passes: self.conditions.iter().map(|(_, days)| days.len() + 1).sum::<usize>()
                 + self.audience.inputs().count(),
             reads_all: self.conditions.len() == 1 && self.audience.inputs().next().is_none(),

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::Population;
 use super::block::{Block, Set};
 use super::counter::{Counter, planes_for};
-use super::pass::Shape;
+use super::pass::{COUNTING_BLOCK, Shape};
 use super::rosters::Audience;
 use crate::Result;
 use crate::clock::Timeline;
@@ -101,7 +101,7 @@ impl Walk {
     fn shape(&self) -> Shape {
         let inputs = self.steps.iter().flat_map(|step| step.roster.iter().chain(step.excused.iter().flatten()));
         let shape = Shape::new(&inputs.copied().collect::<Vec<_>>(), &self.audience);
-        Shape { held: planes_for(self.most) + GROUP, reads_all: false, ..shape }
+        Shape { held: planes_for(self.most) + GROUP, block: COUNTING_BLOCK, reads_all: false, ..shape }
     }
 
     async fn lengths<'b, 'a>(&self, block: &'b Block<'a>) -> Result<Counter<'b, 'a>> {
