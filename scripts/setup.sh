@@ -42,7 +42,7 @@ install_packages() {
 ensure_build_tools() {
     has cargo || fail "Rust is missing: install it from https://rustup.rs"
     local missing=()
-    has cc || missing+=(build-essential)
+    has cc && has c++ || missing+=(build-essential)
     [[ -n ${LIBCLANG_PATH:-} || $(/sbin/ldconfig -p) =~ libclang[-0-9]*\.so ]] || missing+=(libclang-dev)
     [ ${#missing[@]} = 0 ] || install_packages "${missing[@]}"
 }
