@@ -45,8 +45,8 @@ def start(server, read, *meanwhile):
     """Start a long read, and have another client run `meanwhile` while it is under way, whatever the machine's load.
 
     That client waits in a blocking command with the rest queued behind it. The reader unblocks it and starts the read
-    in one write, so the server turns to it right after the first slice. `read` must fit the server's 16 KB input buffer.
-    Returns the reader and the other's replies.
+    in one write, so the server turns to it right after the first slice. `read` must fit the server's 16 KB input
+    buffer. Returns the reader and the other's replies.
     """
     reader, other = Session(server), Session(server)
     other_id = other("CLIENT ID")

@@ -8,7 +8,7 @@ from tests.behaviour.examples import ARGUMENTS, EVERYONE, ONE_USER, READS, WRITE
 from tests.support.session import Session, fields
 
 KEYWORDS = {
-    "CHECKIN": "DAY ALSO KEEP WITHSTREAK EXCUSE REST SINCE",
+    "CHECKIN": "DAY ALSO KEEP TOTAL WITHSTREAK EXCUSE REST SINCE",
     "CLEAR": "ALSO",
     "CHECKED": "DAY",
     "STREAK": "DAY GRACE EXCUSE REST SINCE BY MIN WEEKSTART",

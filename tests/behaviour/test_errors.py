@@ -87,6 +87,8 @@ OPTIONS = [
     (f"{STREAK} GRACE GRACE", "GRACE"),
     (f"{IN} TZ", "TZ"),
     (f"{IN} GRACE", "GRACE"),
+    (f"{IN} TOTAL", "USERS"),
+    ("CHECKIN s:%F USERS 1 1 TOTAL WITHSTREAK", "WITHSTREAK"),
     (f"{IN} FIRSTBIT 1", "FIRSTBIT"),
     (f"{IN} ORIGIN 2025-01-01", "ORIGIN"),
     ("CHECKIN h:%Y FIRSTBIT 2", "FIRSTBIT"),

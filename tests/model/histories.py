@@ -74,6 +74,8 @@ class Histories(World):
         if self.needs_user(patterns):
             batch = self.random.choices(self.users, k=self.pick([1, 3, 9]))
             options.append(("USERS", len(batch), *batch) if self.chance(0.3) else ("USER", batch[0]))
+            if name == "CHECKIN" and options[-1][0] == "USERS" and ("WITHSTREAK",) not in options:
+                options += self.maybe(0.4, "TOTAL")
         return self.command(name, [key, *arguments], options)
 
     def own_options(self, name, key):

@@ -103,7 +103,8 @@ def stats(request, user):
 def for_each_user(command):
     def apply(request):
         if request.has("USERS"):
-            return [command(request, user) for user in request.options["USERS"][0]]
+            replies = [command(request, user) for user in request.options["USERS"][0]]
+            return sum(replies) if request.has("TOTAL") else replies
         return command(request, request.value("USER"))
 
     return apply

@@ -9,7 +9,7 @@ from tests.model.patterns import key_name, layout
 
 POSITIONALS = dict.fromkeys(["CHECKIN", "CHECKED", "STREAK", "STREAKS", "SEGMENT"], 0)
 POSITIONALS |= dict.fromkeys(["TOP", "SCAN", "STORE"], 1)
-VALUES = {"GRACE": 0, "WITHSTREAK": 0, "BITS": 0, "NEW": 0, "BUCKET": 2, "DAYS": 4}
+VALUES = {"GRACE": 0, "WITHSTREAK": 0, "TOTAL": 0, "BITS": 0, "NEW": 0, "BUCKET": 2, "DAYS": 4}
 
 
 class Refused(Exception):
