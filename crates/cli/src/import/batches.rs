@@ -22,6 +22,7 @@ pub struct Source {
     pub day: Day,
     /// The line of the highest user, who is the likeliest to be refused.
     pub line: u64,
+    pub rows: usize,
 }
 
 #[derive(Default)]
@@ -99,7 +100,7 @@ impl<'a> Batcher<'a> {
         let call = self.target.call(day, bucket, user, group.count, &group.users)?;
         self.batch.bytes += call.packed.capacity();
         self.batch.calls.push(call);
-        self.batch.sources.push(Source { day, line: group.highest.1 });
+        self.batch.sources.push(Source { day, line: group.highest.1, rows: group.count });
         if self.batch.bytes >= BATCH_BYTES {
             self.ready.push(take(&mut self.batch));
         }

@@ -34,7 +34,7 @@ impl Sender {
             for batch in batches {
                 written.begun = true;
                 if let Err(FailedCall(index, failure)) =
-                    server.run_each(&batch.calls, &mut |_, reply| written.count(&reply))
+                    server.run_each(&batch.calls, &mut |index, reply| written.count(batch.sources[index], &reply))
                 {
                     written.failure = Some(locate(failure, batch.sources[index]));
                     break;
@@ -57,14 +57,15 @@ impl Sender {
 }
 
 impl Written {
-    fn count(&mut self, reply: &Value) {
-        let replies = reply.as_sequence().unwrap_or(std::slice::from_ref(reply));
-        self.rows += replies.len() as u64;
-        self.new += replies.iter().filter(|reply| matches!(reply, Value::Int(1))).count() as u64;
+    fn count(&mut self, source: Source, reply: &Value) {
+        self.rows += source.rows as u64;
+        if let Value::Int(new) = reply {
+            self.new += new.unsigned_abs();
+        }
     }
 }
 
-fn locate(failure: Failure, Source { day, line }: Source) -> Failure {
+fn locate(failure: Failure, Source { day, line, .. }: Source) -> Failure {
     if failure.cause != Cause::Refused {
         return failure;
     }

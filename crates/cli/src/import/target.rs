@@ -133,7 +133,7 @@ impl Target {
         self.numbers_are_bits.then(|| self.bucket_size.map_or(row.user.number, |size| row.user.number % size))
     }
 
-    /// The call for `count` packed `users`, of whom `user` is the last.
+    /// The call for `count` packed `users`, of whom `user` is the last. Its reply is how many are new.
     pub fn call(&self, day: Day, bucket: u64, user: &[u8], count: usize, users: &[u8]) -> Result<Call> {
         let bucket = Bucket { index: bucket, size: self.bucket_size.unwrap_or(1) };
         let keys = self.templates.iter().map(|template| template.fill(bucket, user)).collect::<Result<Vec<_>>>()?;
@@ -149,7 +149,7 @@ impl Target {
         if !self.names_users {
             return Ok(Call::keyed(&words));
         }
-        words.extend(["USERS", length.format(count)].map(str::as_bytes));
+        words.extend(["TOTAL", "USERS", length.format(count)].map(str::as_bytes));
         Ok(Call::with_tail(&words, count, users))
     }
 }
