@@ -124,7 +124,8 @@ class Generator:
         """Options without which the call would stop at the first check."""
         key = str(key)
         wanted = {
-            "USER": "USERS" not in chosen and any(field in key for field in ("%u", "%F", "d")),
+            "USERS": "TOTAL" in chosen,
+            "USER": not {"USERS", "TOTAL"} & set(chosen) and any(field in key for field in ("%u", "%F", "d")),
             "ORIGIN": key.startswith("p:"),
             "DAY": self.rng.random() < 0.7,
             "DAYS": True,

@@ -30,9 +30,9 @@ MEMORY_SLACK = 128 * 1024
 def rounds(db, generator, count):
     for index in range(count):
         if index % ROUND == 0:
-            db.pipeline("FLUSHALL SYNC", *sample_data(TAG))
+            db.pipeline("FLUSHALL SYNC", f"CONFIG SET maxmemory {MAXMEMORY}", *sample_data(TAG))
         if index % (ROUND * 5) == ROUND * 4.5:
-            db.ask("SETRANGE ballast", MAXMEMORY, "x")
+            db("CONFIG SET maxmemory 1")
         yield generator.command()
 
 
