@@ -51,16 +51,20 @@ def test_other_changes_do_not_disturb(server, rosters, commands):
     assert interrupt(server, rosters.report, *commands) == rosters.answer
 
 
-@pytest.mark.parametrize("option", ["FILTER", "EXCLUDE"])
-def test_losing_a_filter_is_an_error(server, db, rosters, option):
-    db("COPY", KEY, "group")
-    assert_aborted(server, interrupt(server, f"{rosters.report} {option} group", "DEL group"))
-
-
-def test_a_filter_replaced_by_store_is_an_error(server, db, rosters):
-    db.pipeline(f"COPY {KEY} group", "SETBIT t:2020-01-01 1 1")
-    replace = "SIGNIN.STORE t:%F group DAYS 2020-01-01 2020-01-01 1 1"
-    assert_aborted(server, interrupt(server, f"{rosters.report} FILTER group", "MULTI", replace, "EXEC"))
+@pytest.mark.parametrize(
+    ("option", "loss"),
+    [
+        ("FILTER", "DEL group"),
+        ("EXCLUDE", "DEL group"),
+        ("FILTER", "SIGNIN.STORE t:%F group DAYS 2020-01-01 2020-01-01 1 1"),
+    ],
+)
+def test_losing_a_filter_is_an_error(server, db, endless, stat, option, loss):
+    db.pipeline(["SET", "group", b"\xf0" * endless.size], "SETBIT t:2020-01-01 1 1")
+    reader, _ = start(server, f"{endless.report} {option} group")
+    wait_for(lambda: stat("slices") > 100, "the read to have opened its filter")
+    db.transaction(loss)
+    assert_aborted(server, reader.read())
 
 
 def test_a_change_of_type_is_an_error(server, rosters):
