@@ -2,7 +2,6 @@
 
 use signin_engine::day::MAX_DAYS;
 use signin_engine::population::Condition;
-use signin_engine::source::pace;
 use signin_engine::syntax::{AUDIENCE, CLOCK, MAX_USERS, NUMBERING, Opt, Value};
 use signin_engine::text::{Quoted, decimal};
 use signin_engine::{Result, ensure, error};
@@ -11,7 +10,6 @@ use super::population::{Everyone, PER_BYTE};
 use super::scope::plain_key;
 use super::{Call, Command, Effect};
 use crate::reply::Reply;
-use crate::server::Text;
 
 fn conditions(everyone: &Everyone) -> Result<Vec<Condition>> {
     let scope = &everyone.scope;
@@ -86,7 +84,6 @@ pub const STORE: Command = Command {
 };
 
 async fn store(call: &Call<'_>, reply: &mut Reply) -> Result<()> {
-    static ZEROS: [u8; 4096] = [0; _];
     let everyone = Everyone::new(call)?;
     let (scope, dest) = (&everyone.scope, plain_key(call, call.values[0]).map_err(|error| error.about("dest"))?);
     ensure!(scope.keys.pattern.day_named(dest).is_none(), "dest {} is one of the pattern's rosters", Quoted(dest));
@@ -94,18 +91,8 @@ async fn store(call: &Call<'_>, reply: &mut Reply) -> Result<()> {
     let (seconds, conditions) = (call.number(Opt::Ex, 1..=MAX_DAYS as u64 * 86_400)?, conditions(&everyone)?);
     call.gate.bitmap(dest)?;
 
-    let (size, mut pieces) = everyone.population()?.bitmap(&conditions).await?;
-    pieces.sort_unstable_by_key(|piece| piece.start);
-    let mut bitmap = Text::new(b"");
-    for piece in pieces {
-        while let gap @ 1.. = piece.start - bitmap.bytes().len() {
-            bitmap.append(&ZEROS[..gap.min(ZEROS.len())]);
-            pace(call.gate, 4 * ZEROS.len()).await?;
-        }
-        bitmap.append(&piece.bytes);
-        pace(call.gate, 4 * piece.bytes.len()).await?;
-    }
-    call.gate.replace(dest, bitmap, seconds)?;
+    let (size, bitmap) = everyone.population()?.bitmap(&conditions).await?;
+    call.gate.replace(dest, &bitmap, seconds)?;
     reply.integer(size);
     Ok(())
 }

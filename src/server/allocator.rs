@@ -28,16 +28,19 @@ unsafe impl GlobalAlloc for Allocator {
         }
     }
 
-    /// Large blocks are zeroed a page at a time as they are used, and not all in one slice.
+    /// `calloc` hands out pages that are zeroed as they are first used. That spreads a large block's cost over many
+    /// slices, and makes a small one cost ten times what clearing recycled memory does.
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        stats::ALLOCATIONS.add(1);
-        // SAFETY: the caller's promises are passed on.
+        // SAFETY: the caller's promises are passed on, and a new block is ours to fill.
         unsafe {
-            if layout.align() > SERVER_ALIGNMENT {
-                System.alloc_zeroed(layout)
-            } else {
-                api!(RedisModule_Calloc)(1, layout.size()).cast()
+            if layout.align() <= SERVER_ALIGNMENT && layout.size() >= 1 << 20 {
+                return api!(RedisModule_Calloc)(1, layout.size()).cast();
             }
+            let block = self.alloc(layout);
+            if !block.is_null() {
+                block.write_bytes(0, layout.size());
+            }
+            block
         }
     }
 

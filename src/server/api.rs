@@ -122,15 +122,8 @@ impl Text {
     }
 
     pub fn bytes(&self) -> &[u8] {
-        // SAFETY: only `append` changes the string, and it borrows it mutably.
+        // SAFETY: nothing changes the string, and it lives as long as `self`.
         unsafe { bytes_of(self.raw()) }
-    }
-
-    pub fn append(&mut self, bytes: &[u8]) {
-        // SAFETY: the bytes are copied; the server refuses a string that it shares.
-        let status =
-            unsafe { api!(RedisModule_StringAppendBuffer)(null_mut(), self.raw(), bytes.as_ptr().cast(), bytes.len()) };
-        assert_eq!(status, OK);
     }
 }
 
@@ -198,13 +191,31 @@ impl Context {
         unsafe { api!(RedisModule_ReplyWithError)(self.0, c_string(format_args!("{code} {error}")).as_ptr()) };
     }
 
-    /// Runs a command. `flags` are those of `RedisModule_Call`, and end in `Ev`: errors as replies, and a vector of
+    /// Runs a command with the arguments `before`, `value` and `after`. The server copies `value` once, into a string
+    /// that it can keep. `flags` are those of `RedisModule_Call`, and end in `Evbv`: errors as replies, and those
     /// arguments. An error is the server's own message.
-    pub fn call(self, command: &CStr, flags: &CStr, arguments: &[RawText]) -> std::result::Result<(), String> {
-        // SAFETY: `v` takes an array of strings and its length. The reply is read only before it is freed.
+    pub fn call(
+        self,
+        command: &CStr,
+        flags: &CStr,
+        before: &[Text],
+        value: &[u8],
+        after: &[Text],
+    ) -> std::result::Result<(), String> {
+        // SAFETY: `v` takes an array of strings and its length, and `b` a buffer and its length. The reply is read only
+        // before it is freed.
         unsafe {
-            let reply =
-                api!(RedisModule_Call)(self.0, command.as_ptr(), flags.as_ptr(), arguments.as_ptr(), arguments.len());
+            let reply = api!(RedisModule_Call)(
+                self.0,
+                command.as_ptr(),
+                flags.as_ptr(),
+                before.as_ptr(),
+                before.len(),
+                value.as_ptr(),
+                value.len(),
+                after.as_ptr(),
+                after.len(),
+            );
             if reply.is_null() {
                 return Ok(());
             }

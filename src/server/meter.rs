@@ -85,9 +85,11 @@ impl Meter {
     }
 
     pub fn expect(&self, work: usize) -> Result<()> {
-        if !self.can_pause() && self.work.get() + work >= self.next_check.get() {
-            self.spend(work);
-            self.due()?;
+        match self.pace.get() {
+            // More comes with it, and a trial that ends halfway is a waste.
+            Pace::Trial if work > TRIAL_WORK / 2 => self.spend(TRIAL_WORK),
+            Pace::Unbroken if work > UNBROKEN_WORK => self.check().map(drop)?,
+            _ => {}
         }
         Ok(())
     }

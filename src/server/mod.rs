@@ -14,5 +14,4 @@ mod load;
 mod meter;
 pub mod workers;
 
-pub use api::Text;
 pub use gate::{Bitmap, Gate, Hash};

@@ -13,6 +13,7 @@ pub use futures_lite::future::yield_now as pause;
 use crate::Result;
 use crate::day::Span;
 use crate::pattern::Pattern;
+use crate::vector::LINE;
 
 /// The cost of common steps, in bytes that a scan covers in the same time.
 pub mod cost {
@@ -42,6 +43,14 @@ pub struct Input {
     /// Counts from 0, in the order of [`Source::keep`].
     pub id: usize,
     pub len: usize,
+    /// The bytes before its first whole cache line. Only speed depends on this staying true.
+    pub(crate) to_line: u8,
+}
+
+impl Input {
+    pub fn new(id: usize, bytes: &[u8]) -> Self {
+        Self { id, len: bytes.len(), to_line: (bytes.as_ptr().addr().wrapping_neg() % LINE) as u8 }
+    }
 }
 
 pub trait Bitmaps {

@@ -118,8 +118,8 @@ impl Slot {
         let mut name = SmallVec::<[u8; 32]>::from_slice(b"signin:probe:{");
         name.extend_from_slice(itoa::Buffer::new().format(TAGS.with(|tags| tags[usize::from(number)])).as_bytes());
         name.extend_from_slice(b"}\0");
-        let absent = [Text::new(&name), Text::new(&name[..name.len() - 1])];
         // `D` stops after the checks, without running the command.
-        context.call(c"EXISTS", if since_7_2() { c"DEv" } else { c"Ev" }, &[absent[0].raw(), absent[1].raw()]).is_ok()
+        let flags = if since_7_2() { c"DEvbv" } else { c"Evbv" };
+        context.call(c"EXISTS", flags, &[Text::new(&name)], &name[..name.len() - 1], &[]).is_ok()
     }
 }

@@ -71,7 +71,7 @@ impl Source for Gate {
         self.reserve(name.len() + OVERHEAD)?;
         let mut kept = self.memory().kept.borrow_mut();
         kept.push(Kept { name: name.into(), bytes, epoch: self.memory().epoch.get() });
-        Ok(Some((Input { id: kept.len() - 1, len: bytes.len() }, bytes)))
+        Ok(Some((Input::new(kept.len() - 1, bytes), bytes)))
     }
 
     fn watch_rosters(&self, pattern: &Pattern, days: Span) {

@@ -38,24 +38,20 @@ impl Gate {
     /// `changes` is field, value, field, value…
     pub fn set_fields(&self, name: &[u8], changes: &[Vec<u8>]) -> Result<()> {
         self.admit_hash(name)?;
-        let words: Vec<_> = [name].into_iter().chain(changes.iter().map(Vec::as_slice)).map(Text::new).collect();
-        self.run(c"HSET", &words)
+        self.run(c"HSET", &[], name, &changes.iter().map(|word| Text::new(word)).collect::<Vec<_>>())
     }
 
     /// Makes `value` the whole string at `name`, or removes the key if it is empty.
-    pub fn replace(&self, name: &[u8], value: Text, seconds: Option<u64>) -> Result<()> {
+    pub fn replace(&self, name: &[u8], value: &[u8], seconds: Option<u64>) -> Result<()> {
         self.bitmap(name)?;
         if !self.in_command() {
             self.readmit()?;
         }
-        if value.bytes().is_empty() {
-            return self.run(c"UNLINK", &[Text::new(name)]);
+        if value.is_empty() {
+            return self.run(c"UNLINK", &[], name, &[]);
         }
-        // SAFETY: nobody else holds the string.
-        unsafe { api!(RedisModule_TrimStringAllocation)(value.raw()) };
-        let mut words = vec![Text::new(name), value];
-        words.extend(seconds.into_iter().flat_map(|seconds| [Text::new(b"EX"), number(seconds)]));
-        self.run(c"SET", &words)
+        let expiry: Vec<_> = seconds.into_iter().flat_map(|seconds| [Text::new(b"EX"), number(seconds)]).collect();
+        self.run(c"SET", &[Text::new(name)], value, &expiry)
     }
 
     /// The server holds back or refuses a write command in these states, but not a timer.
@@ -70,13 +66,12 @@ impl Gate {
         Ok(())
     }
 
-    fn run(&self, command: &CStr, words: &[Text]) -> Result<()> {
+    fn run(&self, command: &CStr, before: &[Text], value: &[u8], after: &[Text]) -> Result<()> {
         // `S` repeats the checks that the server made when the command began: role, replicas, disk errors.
-        let flags = if self.in_command() { c"!Ev" } else { c"!SEv" };
-        let words: Vec<_> = words.iter().map(Text::raw).collect();
+        let flags = if self.in_command() { c"!Evbv" } else { c"!SEvbv" };
         self.context
             .get()
-            .call(command, flags, &words)
+            .call(command, flags, before, value, after)
             .map_err(|cause| error!(Transient, "nothing was written: {cause}"))
     }
 }

@@ -1,6 +1,6 @@
 //! Distinct users, in one range or period by period.
 
-use super::pass::{REREADING_BLOCK, Shape};
+use super::grid::{REREADING_BLOCK, Shape};
 use super::windows::{Window, count_windows};
 use super::{Population, Rows};
 use crate::Result;

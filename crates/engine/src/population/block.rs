@@ -6,7 +6,7 @@ use std::cell::Cell;
 use std::ops::ControlFlow;
 use std::rc::Rc;
 
-use smallvec::SmallVec;
+use arrayvec::ArrayVec;
 
 use super::buffer::{Buffer, Pool};
 use crate::Result;
@@ -43,7 +43,7 @@ impl<'a> Set<'a> {
     }
 }
 
-type Group<'a> = SmallVec<[Set<'a>; GROUP]>;
+pub(super) type Group<'a> = ArrayVec<Set<'a>, GROUP>;
 
 pub(super) struct Block<'a> {
     pub bitmaps: &'a dyn Bitmaps,
@@ -51,9 +51,10 @@ pub(super) struct Block<'a> {
     pub backend: Backend,
     /// The offset of its first byte in a roster.
     pub start: usize,
+    /// And of the first one after it.
+    pub end: usize,
+    /// The last line may be partial. Stored sets are padded with zeros then.
     pub lines: usize,
-    /// The lines of a full block; the last one may have fewer.
-    pub room: usize,
     /// The query's inputs by ID, each until it is first read here. Empty if they all fit in the cache anyway.
     pub cold: Vec<Cell<Option<Input>>>,
 }
@@ -88,7 +89,7 @@ impl<'a> Block<'a> {
     }
 
     pub fn buffer(&self, planes: usize) -> Buffer<'a> {
-        self.pool.take(self.lines * planes, self.room * planes)
+        self.pool.take(self.lines * planes)
     }
 
     pub async fn pace(&self, work: usize) -> Result<()> {
@@ -107,8 +108,8 @@ impl<'a> Block<'a> {
         let (bytes, mut work) = (self.lines * LINE, 4 * cost::STEP);
         let result = Turn::take(|turn| {
             let mut padded = Vec::new();
-            let mut lines = SmallVec::<[&[Line]; 2 * GROUP]>::new();
-            let mut first_reads = SmallVec::<[usize; 2 * GROUP]>::new();
+            let mut lines = ArrayVec::<&[Line], { 2 * GROUP }>::new();
+            let mut first_reads = ArrayVec::<usize, { 2 * GROUP }>::new();
             for set in sets {
                 work += if matches!(set, Set::Stored(_)) { bytes } else { bytes / 8 };
                 lines.push(match set {
@@ -117,7 +118,7 @@ impl<'a> Block<'a> {
                     Set::Built(buffer) => buffer,
                     Set::Stored(input) => {
                         first_reads.extend(self.cold.get(input.id).and_then(Cell::get).map(|input| input.id));
-                        let rest = &self.bitmaps.bytes(turn, *input)?[self.start..input.len];
+                        let rest = &self.bitmaps.bytes(turn, *input)?[self.start..input.len.min(self.end)];
                         if rest.len() < bytes {
                             padded.push((lines.len(), self.padded(rest)));
                         }
@@ -144,8 +145,13 @@ impl<'a> Block<'a> {
     /// the first time, that input's neighbours, which the query will want next, are pulled into the cache with it.
     fn warm(&self, turn: &Turn, id: usize) -> Result<usize> {
         let (bytes, group) = (self.lines * LINE, &self.cold[id / GROUP * GROUP..]);
-        let mut sets = SmallVec::<[&[Line]; GROUP]>::new();
-        for input in group.iter().take(GROUP).filter_map(Cell::take).filter(|input| input.len >= self.start + bytes) {
+        let mut sets = ArrayVec::<&[Line], GROUP>::new();
+        for input in group
+            .iter()
+            .take(GROUP)
+            .filter_map(Cell::take)
+            .filter(|input| input.len.min(self.end) >= self.start + bytes)
+        {
             sets.push(self.bitmaps.bytes(turn, input)?[self.start..][..bytes].as_chunks().0);
         }
         if sets.len() >= ENOUGH_STREAMS {
@@ -162,39 +168,45 @@ impl<'a> Block<'a> {
         buffer
     }
 
-    /// Merges `sets` until a kernel can take the rest at once.
-    async fn gather(&self, sets: impl IntoIterator<Item = Set<'a>>) -> Result<Group<'a>> {
-        let mut group = Group::new();
+    /// Fills `group` with sets of the same union as `sets`, merging until a kernel can take them at once.
+    async fn gather(&self, sets: impl IntoIterator<Item = Set<'a>>, group: &mut Group<'a>) -> Result<()> {
         for set in sets.into_iter().filter(|set| !set.is_empty()) {
             if group.len() == GROUP {
-                let merged = self.merge(std::mem::take(&mut group)).await?;
+                let merged = self.merge(group).await?;
+                group.clear();
                 group.push(merged);
             }
             group.push(set);
         }
-        Ok(group)
+        Ok(())
     }
 
-    async fn merge(&self, mut group: Group<'a>) -> Result<Set<'a>> {
-        if group.len() < 2 {
-            return Ok(group.pop().unwrap_or_default());
-        }
+    async fn merge(&self, group: &[Set<'a>]) -> Result<Set<'a>> {
         let mut out = self.buffer(1);
-        self.lend(&group, |sets| by_size!(sets, |sets| vector::union(self.backend, sets, &mut out))).await?;
+        self.lend(group, |sets| by_size!(sets, |sets| vector::union(self.backend, sets, &mut out))).await?;
         Ok(Set::built(out, true))
     }
 
     pub async fn union(&self, sets: impl IntoIterator<Item = Set<'a>>) -> Result<Set<'a>> {
-        self.merge(self.gather(sets).await?).await
+        let mut group = Group::new();
+        self.gather(sets, &mut group).await?;
+        if group.len() < 2 { Ok(group.pop().unwrap_or_default()) } else { self.merge(&group).await }
     }
 
     pub async fn union_of(&self, inputs: &[Input]) -> Result<Set<'a>> {
-        self.union(self.all_stored(inputs)).await
+        match inputs {
+            [] => Ok(Set::Empty),
+            [only] => Ok(self.stored(*only)),
+            _ => self.union(self.all_stored(inputs)).await,
+        }
     }
 
     /// How many users of `mask` are in any of `sets`.
     pub async fn count_union(&self, sets: impl IntoIterator<Item = Set<'a>>, mask: &Set<'a>) -> Result<u64> {
-        let group = if mask.is_empty() { Group::new() } else { self.gather(sets).await? };
+        let mut group = Group::new();
+        if !mask.is_empty() {
+            self.gather(sets, &mut group).await?;
+        }
         if group.is_empty() {
             return Ok(0);
         }
@@ -244,6 +256,13 @@ impl<'a> Block<'a> {
         Ok(Set::built(out, any))
     }
 
+    /// The lines of `set` in a buffer, which can be changed and kept across pauses.
+    pub async fn copy(&self, set: &Set<'a>) -> Result<Buffer<'a>> {
+        let mut copy = self.buffer(1);
+        self.lend([set], |sets| copy.copy_from_slice(sets[0])).await?;
+        Ok(copy)
+    }
+
     /// Visits the bits of `set` from `least` up, counted from the start of a roster, until `visit` breaks.
     pub async fn each_bit(
         &self,
@@ -254,9 +273,7 @@ impl<'a> Block<'a> {
         if set.is_empty() {
             return self.pace(cost::STEP).await;
         }
-        // A copy, because the visits may span pauses.
-        let mut copy = self.buffer(1);
-        self.lend([set], |sets| copy.copy_from_slice(sets[0])).await?;
+        let copy = self.copy(set).await?;
         let skipped = ((least / 8) as usize).saturating_sub(self.start) / LINE;
         for (at, line) in copy.iter().enumerate().skip(skipped).filter(|(_, line)| **line != [0; LINE]) {
             let (first, mut work) = ((self.start + at * LINE) as u64 * 8, 0);

@@ -1,12 +1,15 @@
 //! Scratch memory for a block's sets, reused from block to block so that it stays in the cache.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ops::{Deref, DerefMut};
 
 use crate::vector::{LINE, Line};
 
 #[derive(Default)]
-pub(super) struct Pool(RefCell<Vec<Vec<u8>>>);
+pub(super) struct Pool {
+    spare: RefCell<Vec<Vec<u8>>>,
+    lines: Cell<usize>,
+}
 
 /// Aligned lines with whatever they held before. They go back to the pool when dropped.
 pub(super) struct Buffer<'a> {
@@ -16,11 +19,19 @@ pub(super) struct Buffer<'a> {
 }
 
 impl Pool {
-    /// `lines` lines of a buffer that has room for `room`. Buffers of equal room replace one another.
-    pub fn take(&self, lines: usize, room: usize) -> Buffer<'_> {
-        let (mut spare, bytes) = (self.0.borrow_mut(), (room + 1) * LINE);
+    /// Gives up the buffers of an earlier block size.
+    pub fn resize(&self, lines: usize) {
+        if self.lines.replace(lines) != lines {
+            self.spare.borrow_mut().clear();
+        }
+    }
+
+    pub fn take(&self, lines: usize) -> Buffer<'_> {
+        let (mut spare, bytes) = (self.spare.borrow_mut(), (lines + 1) * LINE);
+        // The latest of its size is the likeliest to be in the cache.
         let found = spare.iter().rposition(|memory| memory.len() == bytes);
-        Buffer { memory: found.map_or_else(|| vec![0; bytes], |at| spare.remove(at)), lines, pool: self }
+        let memory = found.map_or_else(|| vec![0; bytes], |at| spare.remove(at));
+        Buffer { memory, lines, pool: self }
     }
 }
 
@@ -47,6 +58,6 @@ impl DerefMut for Buffer<'_> {
 
 impl Drop for Buffer<'_> {
     fn drop(&mut self) {
-        self.pool.0.borrow_mut().push(std::mem::take(&mut self.memory));
+        self.pool.spare.borrow_mut().push(std::mem::take(&mut self.memory));
     }
 }

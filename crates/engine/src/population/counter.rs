@@ -1,8 +1,6 @@
 //! A number for every user of a block, bit-sliced so that 512 of them are added or compared at once.
 
-use smallvec::SmallVec;
-
-use super::block::{Block, Set};
+use super::block::{Block, Group, Set};
 use super::buffer::Buffer;
 use crate::Result;
 use crate::keys::locate;
@@ -33,7 +31,7 @@ impl<'b, 'a> Counter<'b, 'a> {
     pub async fn of_days(block: &'b Block<'a>, rosters: &[Input], limit: usize) -> Result<Self> {
         let (mut counter, mut days) = (Self::new(block, limit), block.all_stored(rosters));
         loop {
-            let group: SmallVec<[Set; GROUP]> = days.by_ref().take(GROUP).collect();
+            let group: Group = days.by_ref().take(GROUP).collect();
             if group.is_empty() {
                 return Ok(counter);
             }

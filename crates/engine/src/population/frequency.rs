@@ -2,7 +2,7 @@
 
 use super::Population;
 use super::counter::{Counter, planes_for};
-use super::pass::{COUNTING_BLOCK, Shape};
+use super::grid::Shape;
 use crate::Result;
 use crate::day::Span;
 use crate::source::Source;
@@ -13,12 +13,7 @@ impl<S: Source> Population<'_, S> {
         self.check_zone(span).await?;
         let (rosters, audience) = (self.rosters(self.pattern, vec![span]).await?, self.audience()?);
         let (days, shape) = (rosters.inputs.len(), Shape::new(&rosters.inputs, &audience));
-        let shape = Shape {
-            extent: audience.extent().unwrap_or(shape.extent),
-            held: planes_for(days),
-            block: COUNTING_BLOCK,
-            ..shape
-        };
+        let shape = Shape { extent: audience.extent().unwrap_or(shape.extent), held: planes_for(days), ..shape };
         self.sum(shape, days + 1, async |block, tally| {
             let audience = audience.in_block(block).await?;
             if audience.is_empty() {

@@ -1,7 +1,7 @@
 //! New, returning, resurrected and dormant users, period by period.
 
 use super::block::Set;
-use super::pass::Shape;
+use super::grid::Shape;
 use super::{Population, Rows};
 use crate::Result;
 use crate::day::{Day, Span};

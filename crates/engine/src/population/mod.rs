@@ -9,6 +9,7 @@ mod block;
 mod buffer;
 mod counter;
 mod frequency;
+mod grid;
 mod lifecycle;
 mod pass;
 mod retention;
@@ -20,7 +21,7 @@ mod windows;
 pub use lifecycle::Lifecycle;
 pub use pass::Machine;
 pub use retention::{After, Retention};
-pub use segment::{Condition, Piece};
+pub use segment::Condition;
 
 use crate::Result;
 use crate::clock::{Clock, zone_not_chosen};

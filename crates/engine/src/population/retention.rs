@@ -1,7 +1,7 @@
 //! Cohort tables: of the users of each period, how many came back when.
 
 use super::block::{Block, Set};
-use super::pass::{REREADING_BLOCK, Shape};
+use super::grid::{REREADING_BLOCK, Shape};
 use super::rosters::{Period, Rosters};
 use super::windows::{Window, count_windows};
 use super::{Population, Rows};

@@ -6,11 +6,15 @@ use super::Population;
 use super::block::{Block, Set};
 use super::buffer::Pool;
 use super::counter::{Counter, planes_for};
-use super::pass::{COUNTING_BLOCK, Shape};
+use super::grid::{Grid, Shape};
 use super::rosters::{Audience, Rosters};
 use crate::day::Span;
-use crate::source::Source;
+use crate::source::{Source, cost};
+use crate::vector::{Line, count_union};
 use crate::{Result, ensure};
+
+/// For "all of so many days", intersecting is quicker than counting.
+const FEW_DAYS: usize = 4;
 
 /// From `least` to `most` days checked in within `span`.
 #[derive(Clone, Copy, Debug)]
@@ -18,12 +22,6 @@ pub struct Condition {
     pub span: Span,
     pub least: usize,
     pub most: usize,
-}
-
-/// A part of a bitmap that ends in a set bit.
-pub struct Piece {
-    pub start: usize,
-    pub bytes: Vec<u8>,
 }
 
 struct Segment {
@@ -48,8 +46,9 @@ impl<S: Source> Population<'_, S> {
         let segment = self.plan_segment(conditions).await?;
         // A page often needs only a few thousand users, so small blocks waste less.
         let shape = Shape { block: 4 << 10, reads_all: false, tally: count * 8, ..segment.shape() };
-        let (grid, pool, mut bits) = (self.grid(&shape, 1)?.0, Pool::default(), Vec::new());
-        for index in (cursor / 8) as usize / grid.bytes..grid.count() {
+        let (grid, pool, mut bits) =
+            (Grid::new(self.source, self.machine.backend, &shape, 1)?, Pool::default(), Vec::new());
+        for index in grid.index_near((cursor / 8) as usize)..grid.count() {
             let block = grid.block(index, self.source, &pool);
             let users = segment.users(&block).await?;
             let visit = |bit| {
@@ -64,28 +63,26 @@ impl<S: Source> Population<'_, S> {
         Ok(bits)
     }
 
-    /// The segment's size, and its bitmap in pieces of any order.
-    pub async fn bitmap(&self, conditions: &[Condition]) -> Result<(u64, Vec<Piece>)> {
+    /// The segment's number of users, and its bitmap up to the last of them.
+    pub async fn bitmap(&self, conditions: &[Condition]) -> Result<(u64, Vec<u8>)> {
         let segment = self.plan_segment(conditions).await?;
-        let shape = segment.shape();
-        self.source.reserve(shape.extent)?;
-        let fold = async |block: &Block, (size, pieces): &mut (u64, Vec<Piece>)| {
-            let users = segment.users(block).await?;
-            if users.is_empty() {
-                return Ok(());
-            }
+        let (shape, pool) = (segment.shape(), Pool::default());
+        let grid = Grid::new(self.source, self.machine.backend, &Shape { tally: shape.extent, ..segment.shape() }, 1)?;
+        let (mut bitmap, mut size, mut used) = (Vec::with_capacity(shape.extent), 0, 0);
+        for index in 0..grid.count() {
+            let block = grid.block(index, self.source, &pool);
+            let users = segment.users(&block).await?;
             // Counted and copied at one moment, so that the two agree whatever is written meanwhile.
-            let bytes = block.lend([&users], |users| {
-                *size += crate::vector::count_union(block.backend, [users[0]], None);
-                let bytes = users[0].as_flattened();
-                bytes[..bytes.iter().rposition(|byte| *byte != 0).map_or(0, |last| last + 1)].to_vec()
-            });
-            let bytes = bytes.await?;
-            pieces.extend((!bytes.is_empty()).then_some(Piece { start: block.start, bytes }));
-            Ok(())
-        };
-        let (sizes, pieces): (Vec<_>, Vec<_>) = self.fold(shape, Default::default, fold).await?.into_iter().unzip();
-        Ok((sizes.iter().sum(), pieces.into_iter().flatten().collect()))
+            let copy = |users: &[&[Line]]| {
+                bitmap.extend_from_slice(&users[0].as_flattened()[..block.end - block.start]);
+                count_union(block.backend, [users[0]], None)
+            };
+            let count = block.lend([&users], copy).await?;
+            (size, used) = (size + count, if count > 0 { block.end } else { used });
+            block.pace(2 * (block.end - block.start)).await?;
+        }
+        bitmap.truncate(bitmap[..used].iter().rposition(|byte| *byte != 0).map_or(0, |last| last + 1));
+        Ok((size, bitmap))
     }
 
     async fn plan_segment(&self, conditions: &[Condition]) -> Result<Segment> {
@@ -121,7 +118,7 @@ impl Segment {
         Shape {
             extent: longest.map(|bytes| bytes.unwrap_or(0)).chain(self.audience.extent()).min().unwrap_or(0),
             held: planes_for(self.most_days()),
-            block: COUNTING_BLOCK,
+
             passes: self.conditions.iter().map(|(_, days)| days.len() + 1).sum::<usize>()
                 + self.audience.inputs().count(),
             reads_all: self.conditions.len() == 1 && self.audience.inputs().next().is_none(),
@@ -135,9 +132,20 @@ impl Segment {
             if users.is_empty() {
                 break;
             }
-            let counter = Counter::of_days(block, &self.rosters.inputs[days.clone()], self.most_days()).await?;
-            users = counter.between(condition.least, condition.most, &users).await?;
+            let (days, Condition { least, most, .. }) = (&self.rosters.inputs[days.clone()], *condition);
+            if most == 0 {
+                users = block.and_not(&users, &block.union_of(days).await?).await?;
+            } else if least == 1 && most >= days.len() {
+                users = block.and(&users, &block.union_of(days).await?).await?;
+            } else if least == days.len() && least <= FEW_DAYS {
+                for day in days {
+                    users = block.and(&users, &block.stored(*day)).await?;
+                }
+            } else {
+                users = Counter::of_days(block, days, self.most_days()).await?.between(least, most, &users).await?;
+            }
         }
+        block.pace(cost::STEP).await?;
         Ok(users)
     }
 }

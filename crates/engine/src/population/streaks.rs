@@ -4,12 +4,10 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::ControlFlow;
 
-use smallvec::SmallVec;
-
 use super::Population;
-use super::block::{Block, Set};
+use super::block::{Block, Group, Set};
 use super::counter::{Counter, planes_for};
-use super::pass::{COUNTING_BLOCK, Shape};
+use super::grid::Shape;
 use super::rosters::Audience;
 use crate::Result;
 use crate::clock::Timeline;
@@ -101,18 +99,18 @@ impl Walk {
     fn shape(&self) -> Shape {
         let inputs = self.steps.iter().flat_map(|step| step.roster.iter().chain(step.excused.iter().flatten()));
         let shape = Shape::new(&inputs.copied().collect::<Vec<_>>(), &self.audience);
-        Shape { held: planes_for(self.most) + GROUP, block: COUNTING_BLOCK, reads_all: false, ..shape }
+        Shape { held: planes_for(self.most) + GROUP, reads_all: false, ..shape }
     }
 
     async fn lengths<'b, 'a>(&self, block: &'b Block<'a>) -> Result<Counter<'b, 'a>> {
-        let (mut lengths, mut alive) = (Counter::new(block, self.most), block.buffer(1));
+        let mut lengths = Counter::new(block, self.most);
         let audience = self.audience.in_block(block).await?;
         if audience.is_empty() {
             return Ok(lengths);
         }
-        block.lend([&audience], |audience| alive.copy_from_slice(audience[0])).await?;
+        let mut alive = block.copy(&audience).await?;
         for steps in self.steps.chunks(GROUP) {
-            let (mut days, mut excused) = (SmallVec::<[Set; GROUP]>::new(), SmallVec::<[Set; GROUP]>::new());
+            let (mut days, mut excused) = (Group::new(), Group::new());
             for step in steps {
                 days.push(step.roster.map_or(Set::Empty, |roster| block.stored(roster)));
                 excused.push(match &step.excused {
