@@ -5,7 +5,7 @@ use std::cell::Cell;
 use signin_engine::bucket::Bucket;
 use signin_engine::ids::IdMap;
 use signin_engine::keys::User;
-use signin_engine::source::{Fence, Source, Turn, bits_in_use, pace};
+use signin_engine::source::{Fence, Turn, bits_in_use, pace};
 use signin_engine::syntax::Opt;
 use signin_engine::text::{Quoted, decimal};
 use signin_engine::{Result, ensure, error};

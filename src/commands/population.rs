@@ -42,10 +42,11 @@ impl<'a> Everyone<'a> {
             !scope.excuses.iter().any(|keys| keys.pattern.has_user()),
             "EXCUSE can't have %u in a report about everyone; keep freezes in rosters, as in freeze:%Y%m%d"
         );
+        let watched = |name| plain_key(call, name).inspect(|name| call.gate.watch_key(name));
         Ok(Self {
             clock: scope.timeline.clock().expect("rosters have dates").clone(),
-            filters: call.each(Opt::Filter, |name| plain_key(call, name))?,
-            exclusions: call.each(Opt::Exclude, |name| plain_key(call, name))?,
+            filters: call.each(Opt::Filter, watched)?,
+            exclusions: call.each(Opt::Exclude, watched)?,
             scope,
         })
     }

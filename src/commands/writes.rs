@@ -3,7 +3,7 @@
 use signin_engine::day::{Day, MAX_DAYS, Span};
 use signin_engine::keys::{Key, Keys, User, locate};
 use signin_engine::pattern::Layout;
-use signin_engine::source::{Fence, Source, Turn};
+use signin_engine::source::{Bitmaps, Fence, Source, Turn};
 use signin_engine::syntax::{CLOCK, HISTORY, NUMBERING, Opt, RANGE, WHO};
 use signin_engine::text::Quoted;
 use signin_engine::user::{Answers, Run, ask, ask_at_once};
@@ -226,6 +226,7 @@ fn assign(scope: &Scope, map: &Map, day: Day, users: &mut [User]) -> Result<Vec<
             keys.pattern.with_roster(day, |name| {
                 Turn::take(|turn| gate.read(turn, name)?.map_or(Ok(()), |roster| map.admit(name, roster)))
             })?;
+            gate.due()?;
         }
     }
     Ok(assignment.changes)

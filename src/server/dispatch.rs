@@ -21,6 +21,8 @@ use crate::settings::Settings;
 /// The largest batch, and every option as often as it may be given.
 const MAX_ARGUMENTS: usize = MAX_USERS + 400;
 const MAX_ARGUMENT_BYTES: usize = 16 << 20;
+/// The longest `AFTER` list fits.
+const MAX_WORD_BYTES: usize = 512 << 10;
 /// More than this is a batch that would not get through a trial.
 const MAX_TRIAL_ARGUMENTS: usize = 256;
 
@@ -64,6 +66,7 @@ fn run(context: Context, command: &'static Command, argv: &[RawText]) -> Result<
     for (word, argument) in words.iter_mut().zip(&argv[1..]) {
         // SAFETY: the arguments live until the command returns, and a job copies them.
         *word = unsafe { bytes_of(*argument) };
+        ensure!(word.len() <= MAX_WORD_BYTES, "an argument has {} bytes; the limit is 512 KB", word.len());
         bytes += word.len();
     }
     let words = &*words;

@@ -4,7 +4,7 @@ use jiff::civil::Time;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::day::{Day, MAX_DAYS, SECONDS_A_DAY, Span};
-use crate::text::{Quoted, decimal, split_once, strip_word};
+use crate::text::{MAX_SPELLING, Quoted, decimal, split_once, strip_word};
 use crate::zone::{DayStart, EARLIEST_OFFSET, Zone, parse_offset, parse_time};
 use crate::{Error, Result, ensure, error};
 
@@ -73,13 +73,15 @@ impl Clock {
     /// Reads any spelling of a day or a moment.
     #[inline]
     pub fn parse_day(&self, text: &[u8]) -> Result<Day> {
-        let day = self.spelled(text).ok_or_else(|| {
-            error!(
-                "{} is not a day; use a real date like 2025-01-31 or 20250131, today, yesterday, today-6, \
+        let day = Some(text).filter(|text| text.len() <= MAX_SPELLING).and_then(|text| self.spelled(text)).ok_or_else(
+            || {
+                error!(
+                    "{} is not a day; use a real date like 2025-01-31 or 20250131, today, yesterday, today-6, \
                  a time like 2025-01-31T16:30:00Z, or Unix seconds or milliseconds",
-                Quoted(text)
-            )
-        })?;
+                    Quoted(text)
+                )
+            },
+        )?;
         ensure!(Span::new(Day::FIRST, Day::LAST).contains(day), "{} is not in the years 1970 to 9999", Quoted(text));
         Ok(day)
     }

@@ -15,11 +15,12 @@ use crate::{Result, ensure, error};
 
 /// The longest pattern or user text, in bytes.
 pub const MAX_TEXT: usize = 1024;
-/// Keeps a name within a few times `MAX_TEXT`.
+/// These two keep a name within a few times `MAX_TEXT`, and quick to build.
+const MAX_FIELDS: usize = 32;
 const MAX_USER_FIELDS: usize = 4;
 
-/// Room on the stack for any key's name: `%F` grows fivefold, and `%u` to a user text.
-type Name = ArrayVec<u8, { (5 + MAX_USER_FIELDS) * MAX_TEXT }>;
+/// Room on the stack for any key's name: `%F` grows by eight bytes, and `%u` to a user text.
+type Name = ArrayVec<u8, { (1 + MAX_USER_FIELDS) * MAX_TEXT + 8 * MAX_FIELDS }>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {
@@ -101,6 +102,7 @@ impl<'a> Pattern<'a> {
             seen |= field.bit();
             at += field.width();
         }
+        ensure!(self.fields.len() <= MAX_FIELDS, "{shown} has more than {MAX_FIELDS} fields");
         let has = |padded: Field, short: Field| seen & (padded.bit() | short.bit() | Field::Date.bit()) != 0;
         let date =
             (has(Field::Year, Field::Year), has(Field::Month, Field::ShortMonth), has(Field::Day, Field::ShortDay));

@@ -74,9 +74,6 @@ pub trait Source: Bitmaps {
     /// Ends the query with an error if, during a pause, one of these rosters is removed or replaced.
     fn watch_rosters(&self, pattern: &Pattern, days: Span);
 
-    /// The same for one key.
-    fn watch_key(&self, name: &[u8]);
-
     /// Asks for working memory until the query ends.
     fn reserve(&self, bytes: usize) -> Result<()>;
 

@@ -5,10 +5,13 @@ use std::ops::RangeInclusive;
 
 use crate::{Result, error};
 
+/// No number or day needs more bytes, however it is padded.
+pub const MAX_SPELLING: usize = 64;
+
 /// Digits only: no sign, no spaces.
 #[inline]
 pub fn decimal(text: &[u8]) -> Option<u64> {
-    if text.is_empty() {
+    if text.is_empty() || text.len() > MAX_SPELLING {
         return None;
     }
     text.iter().try_fold(0u64, |value, byte| {

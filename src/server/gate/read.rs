@@ -21,6 +21,13 @@ pub struct Kept {
 }
 
 impl Gate {
+    /// Ends the call with an error if, during a pause, this key is removed or replaced.
+    pub fn watch_key(&self, name: &[u8]) {
+        if self.meter.can_pause() {
+            self.memory().watched_keys.borrow_mut().push(name.into());
+        }
+    }
+
     /// The hash at `name`, if there is one.
     pub fn hash<'t>(&'t self, _: &'t Turn, name: &[u8]) -> Result<Option<Hash<'t>>> {
         let key = self.open(name, Access::Read, HASH)?;
@@ -77,12 +84,6 @@ impl Source for Gate {
     fn watch_rosters(&self, pattern: &Pattern, days: Span) {
         if self.meter.can_pause() {
             self.memory().watched_rosters.borrow_mut().push((pattern.clone().into_owned(), days));
-        }
-    }
-
-    fn watch_key(&self, name: &[u8]) {
-        if self.meter.can_pause() {
-            self.memory().watched_keys.borrow_mut().push(name.into());
         }
     }
 

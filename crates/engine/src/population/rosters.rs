@@ -110,11 +110,7 @@ impl<S: Source> Population<'_, S> {
 
     pub(super) fn audience(&self) -> Result<Audience> {
         let find = |names: &[&[u8]]| -> Result<Vec<_>> {
-            let input = |name: &&[u8]| {
-                self.source.watch_key(name);
-                Turn::take(|turn| Ok(self.source.keep(turn, name)?.map(|found| found.0)))
-            };
-            names.iter().map(input).collect()
+            names.iter().map(|name| Turn::take(|turn| Ok(self.source.keep(turn, name)?.map(|found| found.0)))).collect()
         };
         Ok(Audience {
             filters: find(self.filters)?.into_iter().collect(),
