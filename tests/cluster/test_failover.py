@@ -1,7 +1,10 @@
 """A replica that takes over has every check-in that was waited for."""
 
+import re
+
 from harness import Cluster, wait_for
 from harness.cluster import slot_of
+from harness.moves import node_id
 from tests.cluster.traffic import Traffic
 from tests.faults.checks import assert_healthy
 from tests.faults.workload import every_write
@@ -52,6 +55,11 @@ def take_over(cluster, traffic, heir):
         goal = traffic.acknowledged + 500
         wait_for(lambda: traffic.acknowledged >= goal, "check-ins")
 
+    def known_as_replica(voter):
+        return re.search(rf"^{node_id(heir)} .*slave", voter.call("CLUSTER", "NODES"), re.MULTILINE)
+
+    # A primary votes only for a node that it has heard is a replica.
+    wait_for(lambda: all(map(known_as_replica, cluster.nodes)), "the roles to be known")
     let_traffic_flow()
     heir.call("CLUSTER", "FAILOVER")
     wait_for(lambda: cluster.owner(0) is heir, "the failover")
