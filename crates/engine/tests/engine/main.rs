@@ -1,0 +1,12 @@
+//! The engine through its public API, in one binary to keep builds short. Everything random is seeded.
+
+mod buckets;
+mod clocks;
+mod days;
+mod id_map;
+mod one_user;
+mod options;
+mod patterns;
+mod population;
+mod support;
+mod tiers;

@@ -1,0 +1,90 @@
+//! Every question in every layout.
+
+use signin_engine::day::{Day, Span, Weekday};
+use signin_engine::period::By;
+use signin_engine::user::{Calendar, Count, PeriodStreak, Rules, Run, Stats, Streak, ask};
+
+use super::world::{World, worlds};
+use crate::support::streaks::{Diary, any_rules};
+
+fn days_in(diary: &Diary, span: Span) -> Vec<Day> {
+    span.days().filter(|day| diary.checked.contains(day)).collect()
+}
+
+fn any_streak(world: &mut World) -> Streak {
+    let days = [world.today(), world.today() + 1, world.dice.day(world.days)];
+    Streak { day: world.dice.pick(&days), rules: any_rules(&mut world.dice, world.days) }
+}
+
+fn counts(world: &mut World) {
+    for span in [world.dice.span(world.days), Span::one(world.dice.day(world.days))] {
+        world.check(Count(span), |count| count.days as usize, |diary| days_in(diary, span).len());
+    }
+}
+
+fn calendars(world: &mut World) {
+    let (span, memory) = (world.dice.span(world.days), world.memory());
+    let mut calendar = Calendar::new(&memory, span, world.diaries.len()).unwrap();
+    memory.run(ask(&memory, world.records(), &world.users(), &calendar.question())).unwrap();
+    for (user, diary) in world.diaries.iter().enumerate() {
+        let expected = days_in(diary, span);
+        assert_eq!((calendar.count(user), calendar.days(user).collect()), (expected.len(), expected));
+    }
+}
+
+fn streaks(world: &mut World) {
+    let streak = any_streak(world);
+    world.check(streak, |walk| walk.length as usize, |diary| diary.streak(streak));
+}
+
+fn runs(world: &mut World) {
+    let (today, rules) = (world.today(), any_rules(&mut world.dice, world.days));
+    let day = world.dice.day(Span::new(world.days.first, today));
+    let rules = Rules { grace: false, since: rules.since.min(day), ..rules };
+    let model = |diary: &Diary| {
+        let later = diary.run(Span::new(day + 1, today).days(), rules.rest).len();
+        diary.streak(Streak { day: day - 1, rules }) + 1 + later
+    };
+    world.check(Run::new(day, today, rules), |around| around.length() as usize, model);
+}
+
+fn period_streaks(world: &mut World) {
+    let (streak, week) = (any_streak(world), By::Week(Weekday(world.dice.roll(0..=6) as u8)));
+    let by = world.dice.pick(&[week, By::Month]);
+    let least = world.dice.roll(1..=by.longest() as usize);
+    let model = |diary: &Diary| {
+        let (last, known) = (by.period(streak.day), Span::new(streak.rules.since, streak.day));
+        let met = |period: &i32| days_in(diary, by.days(*period, *period).within(known)).len() >= least;
+        (i32::MIN..=last - i32::from(streak.rules.grace && !met(&last))).rev().take_while(met).count()
+    };
+    world.check(PeriodStreak { streak, by, least: least as u32 }, |walk| walk.length as usize, model);
+}
+
+fn stats(world: &mut World) {
+    let (rules, today) = (any_rules(&mut world.dice, world.days), world.timeline.past().last);
+    let spans = [world.days, world.dice.span(world.days)];
+    let span = world.dice.pick(&spans);
+    let stretch = |days: &[Day]| (days.len(), days.first().zip(days.last()).map(|(a, b)| Span::new(*a, *b)));
+    let model = |diary: &Diary| {
+        let days: Vec<_> = span.days().collect();
+        let runs =
+            days.split(|day| diary.breaks(*day, rules.rest)).map(|run| diary.run(run.iter().copied(), rules.rest));
+        let longest = runs.max_by_key(Vec::len).unwrap();
+        let current = diary.streak(Streak { day: span.last.min(today), rules: Rules { since: span.first, ..rules } });
+        ([stretch(&days_in(diary, span)), stretch(&longest)], current)
+    };
+    world.check(
+        Stats::new(span, today, rules),
+        |stats| ([stats.all, stats.longest].map(|own| (own.days as usize, own.ends)), stats.current.length as usize),
+        model,
+    );
+}
+
+#[test]
+fn every_question_agrees_with_the_sets() {
+    for mut world in worlds() {
+        for question in [counts, calendars, streaks, streaks, runs, period_streaks, stats].repeat(2) {
+            question(&mut world);
+        }
+    }
+}

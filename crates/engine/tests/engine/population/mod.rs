@@ -1,0 +1,7 @@
+//! Questions about everyone, against sets of users.
+
+mod model;
+mod query;
+mod refusals;
+mod sizes;
+mod world;

@@ -1,0 +1,143 @@
+//! What each query means, a user at a time.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use signin_engine::day::{Day, Span};
+use signin_engine::period::By;
+use signin_engine::population::{After, Condition};
+use signin_engine::user::Streak;
+
+use super::query::{Answer, Query};
+use super::world::{CHECKINS, HOLIDAYS, SIGNUPS, Users, World};
+use crate::support::key_name;
+use crate::support::memory::set_bit;
+use crate::support::streaks::{Days, Diary};
+
+/// Each user's days in some rosters.
+type Calendars = BTreeMap<u64, Days>;
+
+fn count_in(days: &Days, span: Span) -> usize {
+    if span.is_empty() { 0 } else { days.range(span.first..=span.last).count() }
+}
+
+fn seen(days: &Days, span: Span) -> bool {
+    days.range(span.first..).next().is_some_and(|day| *day <= span.last)
+}
+
+fn seen_before(days: &Days, span: Span) -> bool {
+    days.first().is_some_and(|day| *day < span.first)
+}
+
+fn how_many(calendars: &Calendars, fits: impl Fn(&Days) -> bool) -> u64 {
+    calendars.values().filter(|days| fits(days)).count() as u64
+}
+
+fn histogram(values: impl Iterator<Item = usize>) -> Answer {
+    let mut counts = BTreeMap::new();
+    values.for_each(|value| *counts.entry(value).or_default() += 1);
+    Answer::Histogram(counts.into_iter().collect())
+}
+
+fn segment(calendars: &Calendars, conditions: &[Condition]) -> Users {
+    let meets = |days, one: &Condition| (one.least..=one.most).contains(&count_in(days, one.span));
+    calendars.iter().filter(|(_, days)| conditions.iter().all(|one| meets(days, one))).map(|(user, _)| *user).collect()
+}
+
+fn lifecycle(calendars: &Calendars, before: Span, own: Span) -> Vec<u64> {
+    vec![
+        how_many(calendars, |days| seen(days, own) && !seen_before(days, own)),
+        how_many(calendars, |days| seen(days, own) && seen(days, before)),
+        how_many(calendars, |days| seen(days, own) && !seen(days, before) && seen_before(days, before)),
+        how_many(calendars, |days| !seen(days, own) && seen(days, before)),
+    ]
+}
+
+impl World {
+    pub fn model(&self, query: &Query) -> Answer {
+        let calendars = &self.calendars(CHECKINS);
+        let active = |span| how_many(calendars, |days| seen(days, span));
+        let periods = |range: &Span, by: &By| by.period(range.first)..=by.period(range.last.min(self.clock.today()));
+        match query {
+            Query::Active(span) => Answer::Count(active(*span)),
+            Query::Trend { range, by, window } => {
+                Answer::List(periods(range, by).map(|period| active(by.days(period + 1 - window, period))).collect())
+            }
+            Query::Frequency(span) => {
+                let counts = calendars.values().map(|days| count_in(days, *span));
+                histogram(counts.filter(|days| *days > 0 || !self.filters.is_empty()))
+            }
+            Query::Lifecycle { range, by } => {
+                let row = |period| lifecycle(calendars, by.days(period - 1, period - 1), by.days(period, period));
+                Answer::Table(periods(range, by).map(row).collect())
+            }
+            Query::Retention { range, by, after, signups, new } => {
+                let members = self.calendars(if *signups { SIGNUPS } else { CHECKINS });
+                let row = |period| {
+                    let own = by.days(period, period);
+                    let cohort =
+                        members.iter().filter(|(_, days)| seen(days, own) && !(*new && seen_before(days, own)));
+                    let cohort: Vec<_> = cohort.map(|(user, _)| calendars.get(user)).collect();
+                    let returned = |column: After| {
+                        let later = by.days(period + column.first, period + column.last.unwrap_or(10_000));
+                        cohort.iter().flatten().filter(|days| seen(days, later)).count() as u64
+                    };
+                    let columns = After::parse_list(after.as_bytes(), *by).unwrap();
+                    [cohort.len() as u64].into_iter().chain(columns.into_iter().map(returned)).collect()
+                };
+                Answer::Table(periods(range, by).map(row).collect())
+            }
+            Query::Streaks { streak, excuses } => {
+                histogram(self.leaders(calendars, *streak, excuses).into_iter().map(|(_, length)| length))
+            }
+            Query::Top { n, streak, excuses } => {
+                Answer::Leaders(self.leaders(calendars, *streak, excuses).into_iter().take(*n).collect())
+            }
+            Query::Segment(conditions) => Answer::Count(segment(calendars, conditions).len() as u64),
+            Query::Scan { conditions, cursor, count } => {
+                Answer::List(segment(calendars, conditions).range(cursor..).take(*count).copied().collect())
+            }
+            Query::Bitmap(conditions) => {
+                let (users, mut bitmap) = (segment(calendars, conditions), Vec::new());
+                users.iter().for_each(|user| set_bit(&mut bitmap, *user));
+                Answer::Bitmap(users.len() as u64, bitmap)
+            }
+        }
+    }
+
+    fn members(&self, name: &[u8]) -> impl Iterator<Item = u64> + use<'_> {
+        self.sets.get(name).into_iter().flatten().copied()
+    }
+
+    /// Of the users who count. With a filter, that includes those who have no days.
+    fn calendars(&self, pattern: &str) -> Calendars {
+        let filtered = self.filters.iter().flat_map(|name| self.members(name));
+        let mut calendars: Calendars = filtered.map(|user| (user, Days::new())).collect();
+        for day in self.days.within(self.known).days() {
+            for user in self.members(&key_name(pattern, day, "")) {
+                calendars.entry(user).or_default().insert(day);
+            }
+        }
+        calendars.retain(|user, _| {
+            let is_in = |name: &&[u8]| self.sets.get(*name).is_some_and(|users| users.contains(user));
+            self.filters.iter().all(is_in) && !self.exclusions.iter().any(is_in)
+        });
+        calendars
+    }
+
+    /// Everyone who has a streak, best first.
+    fn leaders(&self, calendars: &Calendars, streak: Streak, excuses: &[&str]) -> Vec<(u64, usize)> {
+        let (holidays, rosters): (Vec<&str>, Vec<_>) = excuses.iter().partition(|text| **text == HOLIDAYS);
+        let holidays = holidays.iter().flat_map(|name| self.members(name.as_bytes()));
+        let holidays: Vec<Day> =
+            holidays.map(|bit| self.days.first + bit as i32).filter(|day| self.known.contains(*day)).collect();
+        let freezes: Vec<_> = rosters.iter().map(|pattern| self.calendars(pattern)).collect();
+        let length = |(user, checked): (&u64, &Days)| {
+            let excused = freezes.iter().filter_map(|all| all.get(user)).flatten().chain(&holidays).copied().collect();
+            (*user, Diary { checked: checked.clone(), excused }.streak(streak))
+        };
+        let mut leaders: Vec<_> = calendars.iter().map(length).filter(|(_, length)| *length > 0).collect();
+        leaders.sort_by_key(|(user, length)| (Reverse(*length), *user));
+        leaders
+    }
+}

@@ -1,0 +1,126 @@
+//! Every query as a value, with its answer as a table.
+
+use signin_engine::Result;
+use signin_engine::day::{Day, Span, Weekday};
+use signin_engine::keys::Keys;
+use signin_engine::period::By;
+use signin_engine::population::{After, Condition, Population, Retention, Rows};
+use signin_engine::user::Streak;
+
+use super::world::{FREEZES, HOLIDAYS, SIGNUPS, World};
+use crate::support::memory::Memory;
+use crate::support::pattern;
+use crate::support::streaks::any_rules;
+
+#[derive(Debug)]
+pub enum Query {
+    Active(Span),
+    Trend { range: Span, by: By, window: i32 },
+    Frequency(Span),
+    Lifecycle { range: Span, by: By },
+    Retention { range: Span, by: By, after: &'static str, signups: bool, new: bool },
+    Streaks { streak: Streak, excuses: &'static [&'static str] },
+    Top { n: usize, streak: Streak, excuses: &'static [&'static str] },
+    Segment(Vec<Condition>),
+    Scan { conditions: Vec<Condition>, cursor: u64, count: usize },
+    Bitmap(Vec<Condition>),
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Answer {
+    Count(u64),
+    List(Vec<u64>),
+    Table(Vec<Vec<u64>>),
+    /// Each value that occurs, and how often.
+    Histogram(Vec<(usize, u64)>),
+    Leaders(Vec<(u64, usize)>),
+    Bitmap(u64, Vec<u8>),
+}
+
+/// Leaves out the values below `least`.
+fn histogram(counts: Vec<u64>, least: usize) -> Answer {
+    Answer::Histogram(counts.into_iter().enumerate().skip(least).filter(|(_, users)| *users > 0).collect())
+}
+
+impl Query {
+    pub async fn ask(&self, population: &Population<'_, Memory>, origin: Day) -> Result<Answer> {
+        let rows = |range: &Span, by: &By| Rows::new(*range, *by, population.clock);
+        let keys = |texts: &[&'static str]| -> Vec<_> {
+            texts.iter().map(|text| Keys { origin, ..Keys::new(pattern(text)) }).collect()
+        };
+        Ok(match self {
+            Self::Active(span) => Answer::Count(population.active(*span).await?),
+            Self::Trend { range, by, window } => Answer::List(population.trend(rows(range, by), *window).await?),
+            Self::Frequency(span) => {
+                histogram(population.frequency(*span).await?, usize::from(population.filters.is_empty()))
+            }
+            Self::Lifecycle { range, by } => {
+                let rows = population.lifecycle(rows(range, by)).await?.into_iter();
+                Answer::Table(rows.map(|row| vec![row.new, row.returning, row.resurrected, row.dormant]).collect())
+            }
+            Self::Retention { range, by, after, signups, new } => {
+                let (rows, columns) = (rows(range, by), &After::parse_list(after.as_bytes(), *by)?);
+                let cohort = signups.then(|| pattern(SIGNUPS));
+                let query = Retention { rows, columns, cohort: cohort.as_ref(), new: *new, until: None };
+                let table = &population.retention(&query).await?;
+                let returned = |row| (0..columns.len()).map(move |column| table.returned(row, column));
+                let row = |row| [table.size(row)].into_iter().chain(returned(row)).collect();
+                Answer::Table((0..rows.count).map(row).collect())
+            }
+            Self::Streaks { streak, excuses } => histogram(population.streaks(*streak, &keys(excuses)).await?, 1),
+            Self::Top { n, streak, excuses } => Answer::Leaders(population.top(*n, *streak, &keys(excuses)).await?),
+            Self::Segment(conditions) => Answer::Count(population.segment(conditions).await?),
+            Self::Scan { conditions, cursor, count } => {
+                Answer::List(population.scan(conditions, *cursor, *count).await?)
+            }
+            Self::Bitmap(conditions) => {
+                let (users, bitmap) = population.bitmap(conditions).await?;
+                Answer::Bitmap(users, bitmap)
+            }
+        })
+    }
+}
+
+impl World {
+    /// One query of each kind, with random arguments.
+    pub fn any_queries(&mut self) -> Vec<Query> {
+        let (around, today) = (Span::new(self.days.first - 2, self.days.last + 1), self.clock.today());
+        let [segment, scan, bitmap] = [(); 3].map(|()| self.any_conditions());
+        let users: Vec<_> = self.sets.values().filter_map(|users| users.last()).chain(&[0]).copied().collect();
+        let dice = &mut self.dice;
+        let week = By::Week(Weekday(dice.roll(0..=6) as u8));
+        let (range, by) = (dice.span(around), dice.pick(&[By::Day, By::Day, week, By::Month]));
+        let day = dice.day(around);
+        let streak = Streak { day: dice.pick(&[today, today, day]), rules: any_rules(dice, around) };
+        let excuses = dice.pick::<&[_]>(&[&[], &[FREEZES], &[HOLIDAYS], &[FREEZES, HOLIDAYS, SIGNUPS]]);
+        let after = dice.pick(&["1,7,30", "0,1,2,3,4,5,6,7,8", "2,1,2,4,3", "1,2-7,3+", "0+,0-1,9,0", "1,3,5,7,9"]);
+        vec![
+            Query::Active(dice.span(around)),
+            Query::Trend { range, by, window: dice.pick(&[1, 2, 7, 30]) },
+            Query::Frequency(dice.span(around)),
+            Query::Lifecycle { range, by },
+            Query::Retention { range, by, after, signups: dice.chance(0.3), new: dice.chance(0.4) },
+            Query::Streaks { streak, excuses },
+            Query::Top { n: dice.pick(&[1, 3, 10, 10_000]), streak, excuses },
+            Query::Segment(segment),
+            Query::Scan {
+                conditions: scan,
+                cursor: dice.pick(&users) / dice.pick(&[1, 2, 100]),
+                count: dice.roll(1..=30),
+            },
+            Query::Bitmap(bitmap),
+        ]
+    }
+
+    fn any_conditions(&mut self) -> Vec<Condition> {
+        let condition = |index| {
+            let (wide, last) = (self.dice.span(self.days), self.dice.day(self.days));
+            let span = self.dice.pick(&[wide, wide, Span::new(last - 2, last)]);
+            let least = self.dice.pick(&[0, 1, 1, span.len() / 2, span.len()]);
+            // Something has to say who exists.
+            let least = least.max(usize::from(index == 0 && self.filters.is_empty()));
+            Condition { span, least, most: self.dice.pick(&[least, least + span.len() / 3, usize::MAX, usize::MAX]) }
+        };
+        (0..1 + self.days.len() % 3).map(condition).collect()
+    }
+}

@@ -1,0 +1,194 @@
+//! Every query on rosters of the sizes at which the work is cut up differently; see `population/grid.rs`.
+
+use signin_engine::day::{Day, Rest, Span};
+use signin_engine::period::By;
+use signin_engine::population::{Condition, Machine};
+use signin_engine::user::{Rules, Streak};
+
+use super::query::{Answer, Query};
+use super::world::{CHECKINS, FREEZES, HOLIDAYS, SIGNUPS, Users, World, machines};
+use crate::support::dice::Dice;
+use crate::support::key_name;
+use crate::support::memory::{LINE, Memory};
+
+const KB: usize = 1 << 10;
+
+/// The users on both sides of each byte at which a block of a roster of one of `lengths` may begin or end.
+fn edge_users(head: usize, lengths: &[usize]) -> Users {
+    let mut edges = vec![0, head];
+    for &len in lengths {
+        let units = [LINE, 4 * KB, 8 * KB, 16 * KB, 32 * KB, 64 * KB, 128 * KB];
+        edges.push(len);
+        edges.extend(
+            units
+                .into_iter()
+                .filter(|unit| *unit <= len)
+                .flat_map(|unit| [unit, len / unit * unit, head + unit, head + (len - head) / unit * unit]),
+        );
+    }
+    edges.into_iter().flat_map(|byte| [(byte as u64 * 8).saturating_sub(1), byte as u64 * 8]).collect()
+}
+
+/// Adds sign-ups, freezes and holidays, and by chance filters and exclusions, each of one of `lengths`.
+fn furnish(world: &mut World, users: &Users, lengths: &[usize]) {
+    let put = |world: &mut World, name: Vec<u8>, chance| {
+        let len = world.dice.pick(lengths);
+        world.put_some(name, len, users, chance);
+    };
+    for (day, pattern) in world.days.days().flat_map(|day| [(day, SIGNUPS), (day, FREEZES)]) {
+        if world.dice.chance(0.4) {
+            put(world, key_name(pattern, day, ""), 0.4);
+        }
+    }
+    for (name, chance) in [("plan", 0.8), ("country", 0.8), ("staff", 0.1), ("bots", 0.1)] {
+        put(world, name.into(), chance);
+    }
+    world.put_some(HOLIDAYS, world.days.len().div_ceil(8), &(0..world.days.len() as u64).collect(), 0.2);
+    world.filters = world.dice.pick::<&[&[u8]]>(&[&[], &[], &[b"plan"], &[b"plan", b"country"]]).into();
+    world.exclusions = world.dice.pick::<&[&[u8]]>(&[&[], &[], &[b"staff"], &[b"staff", b"missing", b"bots"]]).into();
+}
+
+/// Large rosters are slow in a debug build, so where a test is about blocks, the back ends take turns.
+fn in_turn(turn: usize, threaded: bool) -> Machine {
+    machines(threaded).nth(turn % machines(threaded).count()).unwrap()
+}
+
+fn at_least(least: usize, span: Span) -> Vec<Condition> {
+    vec![Condition { span, least, most: usize::MAX }]
+}
+
+/// One query of each kind that reads all of a world's rosters.
+pub fn whole_queries(world: &World) -> Vec<Query> {
+    let (range, by, excuses) = (world.days, By::Day, &[FREEZES][..]);
+    let streak = Streak { day: range.last, rules: Rules { grace: true, rest: Rest::default(), since: Day::FIRST } };
+    let conditions = at_least(range.len() / 2, range);
+    vec![
+        Query::Active(range),
+        Query::Trend { range, by, window: 3 },
+        Query::Frequency(range),
+        Query::Lifecycle { range, by },
+        Query::Retention { range, by, after: "1,2,3,4,2+", signups: false, new: false },
+        Query::Streaks { streak, excuses },
+        Query::Top { n: 7, streak, excuses },
+        Query::Segment(conditions.clone()),
+        Query::Scan { conditions: conditions.clone(), cursor: 0, count: 10_000 },
+        Query::Bitmap(conditions),
+    ]
+}
+
+#[test]
+fn small_rosters_with_gaps() {
+    for seed in 0..45 {
+        let mut world = World::new(seed, [3, 10, 20, 41, 75][seed as usize % 5] + seed as usize % 3, 0);
+        let len = world.dice.pick(&[1, 8, 63, 64, 65, 128, 200]);
+        let (lengths, gaps) = ([len, len, len, len - 1, len / 2], world.dice.pick(&[0.0, 0.0, 0.1, 0.7]));
+        let mut users = edge_users(0, &lengths);
+        users.extend((0..25).map(|_| world.dice.roll(0..=len * 8) as u64));
+        world.check_in(&users, |dice| (!dice.chance(gaps)).then(|| dice.pick(&lengths)));
+        furnish(&mut world, &users, &lengths);
+        if world.dice.chance(0.3) {
+            world.known = world.known.within(world.dice.span(world.days));
+        }
+        for query in world.any_queries() {
+            world.check(&query, machines(seed % 2 == 0));
+        }
+    }
+}
+
+/// From 32 KB on, the bytes before the first cache line are a block. So is a ragged end, if that spares 2 KB.
+#[test]
+fn aligned_heads_and_ragged_tails() {
+    for (seed, (head, lengths)) in (0..).zip([
+        (0, [2 * KB - 1, 2 * KB + 1]),
+        (9, [32 * KB - 1, 32 * KB - 1]),
+        (1, [32 * KB, 32 * KB]),
+        (63, [32 * KB + 63, 32 * KB + 64]),
+        (16, [34 * KB + 15, 35 * KB]),
+        (16, [34 * KB + 16, 35 * KB]),
+        (48, [20 * KB, 37 * KB + 5]),
+        (7, [128 * KB + 7, 131 * KB]),
+    ]) {
+        let (mut world, users) = (World::new(seed, 4, head), edge_users(head, &lengths));
+        world.check_in(&users, |dice| Some(dice.pick(&lengths)));
+        furnish(&mut world, &users, &lengths);
+        for query in whole_queries(&world) {
+            world.check(&query, machines(false));
+        }
+    }
+}
+
+#[test]
+fn a_scan_goes_on_from_any_cursor_at_any_alignment() {
+    for head in 0..LINE {
+        let len = 39 * KB + head * 17;
+        let (mut world, users) = (World::new(0, 1, head), edge_users(head, &[len]));
+        let (conditions, machine) = (at_least(1, world.days), in_turn(head, false));
+        world.put(key_name(CHECKINS, world.days.first, ""), len, users.clone());
+        world.check(&Query::Bitmap(conditions.clone()), [machine.clone()]);
+        for cursor in users.into_iter().chain([u64::MAX]) {
+            world.check(&Query::Scan { conditions: conditions.clone(), cursor, count: 2 }, [machine.clone()]);
+        }
+    }
+}
+
+/// Threads start at 6 MB of the longest roster's length times the passes, so a few long rosters among short ones do.
+#[test]
+fn threads_share_the_blocks() {
+    let (head, long) = (24, [259 * KB + 1, 260 * KB]);
+    let (mut world, users) = (World::new(1, 26, head), edge_users(head, &long));
+    let mut lengths = [100; 23].into_iter().chain([70 * KB, long[0], long[1], long[1]]);
+    world.check_in(&users, |_| lengths.next());
+    for query in whole_queries(&world) {
+        let shared = world.check(&query, machines(true));
+        let in_order = matches!(query, Query::Scan { .. } | Query::Bitmap(_));
+        assert_eq!(shared, if in_order { 0 } else { machines(true).count() }, "{query:?}");
+    }
+}
+
+/// From 8 MB on, a roster's first read also fetches its neighbours. The filter spares most blocks, for a quick test.
+#[test]
+fn rosters_that_outgrow_the_cache() {
+    let (head, lengths) = (40, [1027 * KB, 1027 * KB + 100, 1028 * KB]);
+    let (mut world, users) = (World::new(2, 8, head), edge_users(head, &lengths));
+    world.check_in(&users, |dice| Some(dice.pick(&lengths)));
+    world.put(
+        "plan",
+        lengths[2],
+        users.into_iter().filter(|user| !(4 * KB..1024 * KB).contains(&(*user as usize / 8))),
+    );
+    world.filters = vec![b"plan"];
+    for (turn, query) in whole_queries(&world).iter().enumerate() {
+        world.check(query, [in_turn(turn, turn % 3 == 2)]);
+    }
+}
+
+/// Past 512 inputs there are no threads and blocks are long, and these counts need ten bits.
+#[test]
+fn hundreds_of_rosters() {
+    let (mut world, users) = (World::new(3, 530, 0), edge_users(0, &[70, 130]));
+    world.check_in(&users, |dice| Some(dice.pick(&[70, 130])));
+    for query in whole_queries(&world) {
+        assert_eq!(world.check(&query, machines(true)), 0);
+    }
+}
+
+#[test]
+fn full_rosters_overflow_no_counter() {
+    const LEN: usize = 129 * KB;
+    let (world, everyone) = (World::new(4, 2, 0), LEN as u64 * 8);
+    let strings = world.days.days().map(|day| (key_name(CHECKINS, day, ""), vec![0xff; LEN])).collect();
+    let range = Span::one(world.days.first);
+    for (query, expected) in [
+        (Query::Active(world.days), Answer::Count(everyone)),
+        (Query::Frequency(world.days), Answer::Histogram(vec![(2, everyone)])),
+        (
+            Query::Retention { range, by: By::Day, after: "1", signups: false, new: false },
+            Answer::Table(vec![vec![everyone; 2]]),
+        ),
+    ] {
+        for machine in machines(false) {
+            let memory = Memory::new(&strings, 0, &mut Dice::new(0));
+            assert_eq!(world.ask(&query, &memory, &machine).unwrap(), expected, "{}", machine.backend.name());
+        }
+    }
+}
