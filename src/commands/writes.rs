@@ -218,11 +218,16 @@ fn assign(scope: &Scope, map: &Map, day: Day, users: &mut [User]) -> Result<Vec<
         return Ok(Vec::new());
     }
     // A new bit must have no past. For a new map that takes a look at every day there is; for one that may have been
-    // restored from an older backup, yesterday's roster is the likeliest witness.
-    let days = if existed { Span::one(day - 1) } else { Span::new(Day::FIRST, scope.timeline.past().last + 2) };
+    // restored from an older backup, the rosters of the last week and of the day before are the likeliest witnesses.
+    let today = scope.timeline.past().last;
+    let recent = Span::new(if existed { today - 7 } else { Day::FIRST }, today + 2);
+    let days = recent
+        .days()
+        .rev()
+        .chain(Some(day - 1).filter(|before| Span::new(Day::FIRST, recent.first - 1).contains(*before)));
     for keys in scope.all_keys().filter(|keys| keys.are_rosters()) {
         ensure!(keys.pattern.day_named(map.name).is_none(), "IDS: {} is the name of a roster", Quoted(map.name));
-        for day in days.within(keys.days()).days().rev() {
+        for day in days.clone() {
             keys.pattern.with_roster(day, |name| {
                 Turn::take(|turn| gate.read(turn, name)?.map_or(Ok(()), |roster| map.admit(name, roster)))
             })?;

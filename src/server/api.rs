@@ -4,7 +4,7 @@
 //! WRONGTYPE.
 
 use std::cell::RefCell;
-use std::ffi::{CStr, CString};
+use std::ffi::{CStr, CString, c_void};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::{NonNull, null_mut};
 
@@ -84,6 +84,14 @@ pub fn now() -> i64 {
 #[inline]
 pub fn since_7_2() -> bool {
     newer_api!(RedisModule_SetCommandACLCategories).is_some()
+}
+
+/// The address of a function that the crate's table lacks, or null if the server does too.
+pub fn find_function(name: &CStr) -> *mut c_void {
+    let mut function = null_mut::<c_void>();
+    // SAFETY: the server writes the address there if it knows the name.
+    unsafe { api!(RedisModule_GetApi)(name.as_ptr(), (&raw mut function).cast()) };
+    function
 }
 
 pub type RawText = *mut raw::RedisModuleString;

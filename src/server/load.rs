@@ -1,12 +1,11 @@
 //! Loading and unloading.
 
-use std::ffi::{CStr, c_int, c_void};
+use std::ffi::{CStr, c_int};
 use std::io::ErrorKind;
-use std::ptr::null_mut;
 
 use signin_engine::{Result, ensure};
 
-use super::api::{Context, FAILED, OK, RawText, Text, bytes_of, guarded, log, raw};
+use super::api::{Context, FAILED, OK, RawText, Text, bytes_of, find_function, guarded, log, raw};
 use super::{config, describe, events, gate, info, jobs, workers};
 use crate::stats;
 
@@ -56,7 +55,7 @@ fn load(context: Context, arguments: &[&[u8]]) -> Result<()> {
 
     let mut options =
         raw::REDISMODULE_OPTION_NO_IMPLICIT_SIGNAL_MODIFIED | raw::REDISMODULE_OPTIONS_HANDLE_REPL_ASYNC_LOAD;
-    if is_valkey() {
+    if !find_function(c"ValkeyModule_Alloc").is_null() {
         options |= VALKEY_ATOMIC_SLOT_MIGRATION;
     }
     // SAFETY: this is the context of `RedisModule_OnLoad`.
@@ -80,12 +79,6 @@ fn release() {
         workers::join();
         Ok(())
     });
-}
-
-fn is_valkey() -> bool {
-    let mut function: *mut c_void = null_mut();
-    // SAFETY: the server writes a function's address there if it knows the name.
-    unsafe { api!(RedisModule_GetApi)(c"ValkeyModule_Alloc".as_ptr(), (&raw mut function).cast()) == OK }
 }
 
 fn exists(context: Context, command: &CStr) -> bool {

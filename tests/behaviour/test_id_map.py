@@ -128,6 +128,22 @@ def test_an_older_copy_of_the_map_is_an_error(db, enrolled):
     assert_refused(db, [*CALLS, "SIGNIN.CHECKIN s:%F IDS ids DAY 2025-01-07 USER newcomer"])
 
 
+@pytest.mark.parametrize("day", ["today-7", "today"])
+def test_a_make_up_check_in_gets_no_bit_that_a_recent_roster_has(db, enrolled, today, day):
+    db("COPY ids backup")
+    db(f"SIGNIN.CHECKIN s:%F IDS ids DAY {day} USER dave")
+    db("RENAME backup ids")
+    assert_refused(db, ["SIGNIN.CHECKIN s:%F IDS ids DAY today-3 USER newcomer"])
+
+
+def test_an_older_copy_is_noticed_after_the_last_user_was_cleared(db, enrolled):
+    db("COPY ids backup")
+    db(f"{CHECKIN} USERS 6 a b c d e ninth")
+    assert db("SIGNIN.CLEAR s:%F 2025-01-06 2025-01-06 IDS ids USER ninth") == 1
+    db("RENAME backup ids")
+    assert_refused(db, CALLS)
+
+
 def test_a_hash_of_the_application_is_not_taken_for_a_map(db):
     db("HSET ids name alice")
     assert_refused(db, [f"{CHECKIN} USER alice"])

@@ -91,6 +91,12 @@ def test_today_is_left_out_unless_asked_for(server):
     assert [row[1] for row in report.tables["top"]] == ["User 1", "User 2"]
 
 
+def test_a_moment_is_read_in_the_zone_of_the_server(server):
+    server.call("CONFIG", "SET", "signin.timezone", "Asia/Shanghai")
+    load(server.url, [(1, date(2025, 1, 6)), (2, date(2025, 1, 7))])
+    assert "2 users checked in" in Report(server.url, "--to", "2025-01-06T16:30:00Z").text
+
+
 def test_names_stay_text_and_nothing_is_fetched(server):
     markup = "<script>x</script><img src=x>"
     key = markup + ":%F"

@@ -94,6 +94,14 @@ def test_a_tenant_is_kept_to_its_keys(db, login, way):
     assert errors(user, on("tenant", SECONDARY), way) == {}
 
 
+def test_a_user_of_one_database_is_served(server, db, login):
+    if server.flavour != "valkey" or server.version < (9, 1):
+        pytest.skip("only Valkey 9.1 and later limit users to databases")
+    user = login("~tenant:*", "db=0", "+@all")
+    assert let_through(db, user, on("secret", SECONDARY)) == []
+    assert errors(user, on("tenant", SECONDARY)) == {}
+
+
 def test_a_missing_key_is_refused_like_one_that_exists(db, login):
     assert let_through(db, login("~tenant:*", "+@all"), on("absent", SECONDARY)) == []
 

@@ -124,7 +124,7 @@ impl Span {
         Self::new(self.first.max(other.first), self.last.min(other.last))
     }
 
-    pub fn days(self) -> impl DoubleEndedIterator<Item = Day> {
+    pub fn days(self) -> impl DoubleEndedIterator<Item = Day> + Clone {
         (self.first.0..=self.last.0).map(Day)
     }
 }

@@ -108,11 +108,9 @@ pub trait Fence {
     fn admit(&self, name: &[u8], roster: &[u8]) -> Result<()>;
 }
 
-/// One more than the highest bit that a roster's last byte shows to be set, or 0. Check-ins end a roster on a set
-/// bit, so this finds the highest user without a scan; a roster that was allocated ahead shows nothing.
+/// One more than the highest bit that is set near the end of a roster, or 0. Check-ins end a roster on a set bit, so
+/// this finds the highest user without a scan, even if a few were cleared; a roster allocated far ahead shows nothing.
 pub fn bits_in_use(roster: &[u8]) -> u64 {
-    roster
-        .last()
-        .filter(|byte| **byte != 0)
-        .map_or(0, |byte| roster.len() as u64 * 8 - u64::from(byte.trailing_zeros()))
+    let last = roster.iter().enumerate().rev().take(LINE).find(|(_, byte)| **byte != 0);
+    last.map_or(0, |(at, byte)| (at as u64 + 1) * 8 - u64::from(byte.trailing_zeros()))
 }

@@ -1,17 +1,26 @@
 //! The caller's right to keys other than the declared one.
 
 use std::cell::{Cell, OnceCell};
-use std::ffi::c_int;
+use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
+use std::sync::LazyLock;
 
 use signin_engine::text::Quoted;
 use signin_engine::{Result, error};
 
 use super::Access;
 use crate::commands::{Command, Effect};
-use crate::server::api::{Context, OK, RawText, Text, bytes_of, raw, since_7_2};
+use crate::server::api::{Context, OK, RawText, Text, bytes_of, find_function, raw, since_7_2};
 
 type User = *mut raw::RedisModuleUser;
+
+type CheckInDatabase = unsafe extern "C" fn(User, *mut RawText, c_int, c_int, *mut c_int) -> c_int;
+
+/// Valkey 9.1 can limit a user to some databases, and its older check then refuses everything.
+static CHECK_IN_DATABASE: LazyLock<Option<CheckInDatabase>> = LazyLock::new(|| {
+    // SAFETY: this is the function's signature in valkeymodule.h, and null becomes `None`.
+    unsafe { std::mem::transmute::<*mut c_void, _>(find_function(c"ValkeyModule_ACLCheckPermissions")) }
+});
 
 /// After this many keys it pays to find out whether the user may use any key at all.
 const CHECKS_BEFORE_SHORTCUT: u32 = 3;
@@ -94,7 +103,7 @@ impl Acl {
             self.user.set(unsafe { api!(RedisModule_GetModuleUserFromUserName)(name.raw()) });
         }
         let user = self.user.get();
-        if !user.is_null() && self.allows(user, key, access) {
+        if !user.is_null() && self.allows(context, user, key, access) {
             Ok(())
         } else {
             Err(self.refuse(context, name, key, access))
@@ -104,10 +113,11 @@ impl Acl {
     /// A check of the key alone passes if any selector covers it, so `(~other:* +ttl)` would open those keys to us.
     /// What counts is whether one selector allows both a command and the key.
     #[inline]
-    fn allows(&self, user: User, key: &Text, access: Access) -> bool {
+    fn allows(&self, context: Context, user: User, key: &Text, access: Access) -> bool {
         let writes = access == Access::Write;
-        let may_run_this = |key: &Text| may_run(user, self.command_name.get(), key, self.command.least_arguments());
-        let may_run_other = |command: &[u8]| may_run(user, Text::new(command).raw(), key, 4);
+        let may_run_this =
+            |key: &Text| may_run(context, user, self.command_name.get(), key, self.command.least_arguments());
+        let may_run_other = |command: &[u8]| may_run(context, user, Text::new(command).raw(), key, 4);
         // Before Redis 7.2 a module's commands are in no category, so `-@write` leaves them allowed.
         if writes && !since_7_2() && !may_run_other(b"SETBIT") {
             return false;
@@ -149,12 +159,19 @@ impl Acl {
 }
 
 #[inline]
-fn may_run(user: User, command: RawText, key: &Text, argc: usize) -> bool {
+fn may_run(context: Context, user: User, command: RawText, key: &Text, argc: usize) -> bool {
     // Only the first two matter; the rest make up the arity.
     let mut argv = [key.raw(); 8];
     argv[0] = command;
-    // SAFETY: the user and all `argc` arguments are valid.
-    unsafe { api!(RedisModule_ACLCheckCommandPermissions)(user, argv[..argc].as_mut_ptr(), argc as c_int) == OK }
+    let (argv, argc) = (argv[..argc].as_mut_ptr(), argc as c_int);
+    // SAFETY: the context, the user and all `argc` arguments are valid, and the reason for a refusal is optional.
+    let status = unsafe {
+        match *CHECK_IN_DATABASE {
+            Some(check) => check(user, argv, argc, api!(RedisModule_GetSelectedDb)(context.raw()), null_mut()),
+            None => api!(RedisModule_ACLCheckCommandPermissions)(user, argv, argc),
+        }
+    };
+    status == OK
 }
 
 /// False where the server can't tell.

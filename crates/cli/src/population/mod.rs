@@ -144,10 +144,14 @@ impl<'a> Population<'a> {
         Ok(())
     }
 
-    /// The day that all buckets agree on. Their clocks may take a moment to do so at midnight.
     fn today(&mut self) -> Result<Day> {
+        self.day("today")
+    }
+
+    /// The day that all buckets take a spelling for. Their clocks may need a moment to agree at midnight.
+    pub fn day(&mut self, spelling: &str) -> Result<Day> {
         let (scope, mut patience) = (self.scope, self.server.patience());
-        let words = [vec!["today".into(); 2], scope.clock_words()].concat();
+        let words = [vec![spelling.into(); 2], scope.clock_words()].concat();
         loop {
             let (mut first, mut last) = (Day::LAST, Day::FIRST);
             self.on_each_bucket(
@@ -158,7 +162,8 @@ impl<'a> Population<'a> {
                 |bucket, reply| {
                     let [name]: [Vec<u8>; 1] = from_redis_value(reply)?;
                     let day = Pattern::parse(&scope.key_of(bucket)?)?.day_named(&name);
-                    let day = day.ok_or_else(|| failure!(Refused, "unexpected name for today: {}", Quoted(&name)))?;
+                    let day =
+                        day.ok_or_else(|| failure!(Refused, "unexpected name for {spelling}: {}", Quoted(&name)))?;
                     (first, last) = (first.min(day), last.max(day));
                     Ok(())
                 },
@@ -169,7 +174,7 @@ impl<'a> Population<'a> {
             require!(
                 patience.wait(),
                 Refused,
-                "today is {first} on one node and {last} on another; check their clocks and signin.timezone"
+                "{spelling} is {first} on one node and {last} on another; check their clocks and signin.timezone"
             );
         }
     }

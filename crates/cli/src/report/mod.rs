@@ -34,8 +34,7 @@ pub fn run(connection: &server::Options, args: &Args) -> Result<()> {
     ];
     let scope = source::request(args, Command::Retention, &[&"today", &"today"], &options)?;
     let mut population = Population::open(connection, &args.population, &scope)?;
-    let figures =
-        population.on_one_day(|population, today| Figures::read(&mut Source::new(args, population, today)))?;
+    let figures = population.on_one_day(|population, today| Figures::read(&mut Source { args, population, today }))?;
     let html = Page { args, figures: &figures }.render().map_err(io::Error::other)?;
 
     if args.output.as_os_str() == "-" {

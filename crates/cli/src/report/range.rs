@@ -23,11 +23,9 @@ pub struct Range {
 
 impl Range {
     pub fn choose(source: &mut Source) -> Result<Self> {
-        let (args, today) = (source.args, source.clock.today());
-        let given = |day: &Option<String>, name| {
-            day.as_deref()
-                .map(|day| source.clock.parse_day(day.as_bytes()).map_err(|error| error.about(name)))
-                .transpose()
+        let (args, today) = (source.args, source.today);
+        let mut given = |day: &Option<String>, name| {
+            day.as_deref().map(|day| source.population.day(day).map_err(|failure| failure.about(name))).transpose()
         };
         let (from, to) = (given(&args.from, "--from")?, given(&args.to, "--to")?.map(|to| to.min(today)));
         let allowed = Span::new(from.unwrap_or(first_readable(today)), to.unwrap_or(today));

@@ -3,10 +3,8 @@
 use std::fmt::Display;
 
 use redis::{FromRedisValue, from_redis_value};
-use signin_engine::clock::Clock;
-use signin_engine::day::{Day, SECONDS_A_DAY, Span};
+use signin_engine::day::{Day, Span};
 use signin_engine::syntax::Opt;
-use signin_engine::zone::DayStart;
 
 use super::Args;
 use crate::args::option;
@@ -16,8 +14,7 @@ use crate::population::{Command, Population, Request};
 pub struct Source<'a, 'p> {
     pub args: &'a Args,
     pub population: &'a mut Population<'p>,
-    /// Stands at the server's today, to read days with.
-    pub clock: Clock,
+    pub today: Day,
 }
 
 /// A request of the report. `operands` and `options` are the command's own arguments.
@@ -32,11 +29,7 @@ pub fn first_day(period: &str) -> Result<Day> {
     period.parse().map(Day::from_date).map_err(|error| failure!(Refused, "unexpected name of a period: {error}"))
 }
 
-impl<'a, 'p> Source<'a, 'p> {
-    pub fn new(args: &'a Args, population: &'a mut Population<'p>, today: Day) -> Self {
-        Self { args, population, clock: Clock::new(None, DayStart::default(), i64::from(today.0) * SECONDS_A_DAY) }
-    }
-
+impl Source<'_, '_> {
     pub fn ask<T: FromRedisValue>(
         &mut self,
         command: Command,
