@@ -97,6 +97,9 @@ def waits(server: Server, wire: Wire) -> Table:
         median = statistics.median(runs)
         worst_median = max(worst_median, median)
         table.row(report.name, duration(median), duration(max(runs)), ratio(behind_bitop, median, 20))
+    store = reports.at_risk("STORE", "dest:{b}")
+    runs = [longest_wait(server, wire, encode([store.command])) for _ in range(15)]
+    table.row(store.name, duration(statistics.median(runs)), duration(max(runs)), "")
     table.speedups["another client's longest wait"] = behind_bitop / worst_median, 20
     return table
 

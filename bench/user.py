@@ -82,6 +82,12 @@ def in_histories(contest: Contest) -> None:
             *([(*script, 1, key(YEAR, user), LAST - 29, LAST) for user in users] for script in (loop, best)),
         ]
         contest.run(f"{name}, 30 days", "Lua GETBIT loop", 10, len(users), contestants)
+    loop = contest.script(scripts.COUNT_LOOP, scripts.DAYS)
+    contest.each(
+        "RANGECOUNT, 30 days, key written out", "Lua GETBIT loop", None, users,
+        lambda user: ("SIGNIN.RANGECOUNT", key(YEAR, user), LAST - 29, LAST),
+        lambda user: (*loop, 1, key(YEAR, user), LAST - 29, LAST),
+    )  # fmt: skip
     contest.each(
         "RANGECOUNT inside one key", "BITCOUNT … BIT", 0.7, users,
         lambda user: ("SIGNIN.RANGECOUNT", key(YEAR, user), 300, LAST),
@@ -114,6 +120,11 @@ def in_histories(contest: Contest) -> None:
         lambda user: ("SIGNIN.STREAK", YEAR, "USER", user, "DAY", day(0)),
         lambda user: (*loop, 1, key(YEAR, user), LAST),
         lambda user: (*best, 1, key(YEAR, user), LAST),
+    )  # fmt: skip
+    contest.each(
+        "STREAK of 365 days, key written out", "Lua GETBIT loop", None, users[:10_000],
+        lambda user: ("SIGNIN.STREAK", key(YEAR, user), "DAY", LAST),
+        lambda user: (*loop, 1, key(YEAR, user), LAST),
     )  # fmt: skip
 
 

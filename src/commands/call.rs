@@ -66,10 +66,13 @@ impl<'a> Call<'a> {
         Ok(self.get(Opt::Levels, Tiers::parse)?.unwrap_or_else(|| self.settings.tiers.scaled(days)))
     }
 
-    /// Accounts for `values` more values of a long reply, and pauses if time is up.
+    /// Accounts for what a long reply has gained, and pauses if time is up.
     #[inline]
-    pub async fn pace(&self, reply: &mut Reply, values: usize) -> Result<()> {
-        self.gate.reserve(reply.growth()?)?;
-        pace(self.gate, values * 2 * cost::STEP).await
+    pub async fn pace(&self, reply: &mut Reply) -> Result<()> {
+        // Building a byte of a reply takes as long as scanning this many.
+        const WORK_A_BYTE: usize = 32;
+        let bytes = reply.growth()?;
+        self.gate.reserve(bytes)?;
+        pace(self.gate, cost::STEP + bytes * WORK_A_BYTE).await
     }
 }

@@ -35,7 +35,7 @@ async fn keys(call: &Call<'_>, reply: &mut Reply) -> Result<()> {
         reply.array(keys.len());
         for key in &keys {
             scope.keys.with_name(*key, User { text, ..User::UNNAMED }, |name| reply.text(name));
-            call.pace(reply, 2 + (call.key.len() + text.len()) / 64).await?;
+            call.pace(reply).await?;
         }
     }
     Ok(())

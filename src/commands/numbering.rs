@@ -153,7 +153,7 @@ impl<'a> Numbering<'a> {
                 Some(map) => map.with(|map| name_all(Some(map))),
                 None => name_all(None),
             }?;
-            call.pace(reply, bits.len()).await?;
+            call.pace(reply).await?;
         }
         Ok(())
     }

@@ -76,14 +76,14 @@ impl<'a> Everyone<'a> {
         reply: &mut Reply,
         rows: Rows,
         columns: usize,
-        write: impl Fn(&mut Reply, usize) -> usize,
+        write: impl Fn(&mut Reply, usize),
     ) -> Result<()> {
         reply.array(rows.count);
         for (row, period) in rows.periods().enumerate() {
             reply.array(1 + columns);
             reply.text(rows.by.first_day(period).spelled());
-            let values = write(reply, row);
-            self.scope.call.pace(reply, 2 + values).await?;
+            write(reply, row);
+            self.scope.call.pace(reply).await?;
         }
         Ok(())
     }
@@ -122,11 +122,7 @@ async fn trend(call: &Call<'_>, reply: &mut Reply) -> Result<()> {
     let rows = everyone.rows()?;
     let window = call.number(Opt::Window, 1..=rows.by.reach())?.unwrap_or(1) as i32;
     let counts = everyone.population()?.trend(rows, window).await?;
-    let table = everyone.table(reply, rows, 1, |reply, row| {
-        reply.integer(counts[row]);
-        1
-    });
-    table.await
+    everyone.table(reply, rows, 1, |reply, row| reply.integer(counts[row])).await
 }
 
 pub const RETENTION: Command = Command {
@@ -174,7 +170,6 @@ async fn retention(call: &Call<'_>, reply: &mut Reply) -> Result<()> {
                 reply.integer(counts.returned(row, index))
             }
         }
-        columns.len()
     });
     table.await
 }
@@ -196,7 +191,9 @@ async fn lifecycle(call: &Call<'_>, reply: &mut Reply) -> Result<()> {
     let counts = everyone.population()?.lifecycle(rows).await?;
     let table = everyone.table(reply, rows, 4, |reply, row| {
         let users = counts[row];
-        [users.new, users.returning, users.resurrected, users.dormant].map(|count| reply.integer(count)).len()
+        [users.new, users.returning, users.resurrected, users.dormant]
+            .into_iter()
+            .for_each(|count| reply.integer(count));
     });
     table.await
 }
@@ -245,7 +242,7 @@ async fn frequency(call: &Call<'_>, reply: &mut Reply) -> Result<()> {
     reply.array(range.len());
     for days in 1..=range.len() {
         reply.integer(counts.get(days).copied().unwrap_or(0));
-        call.pace(reply, 1).await?;
+        call.pace(reply).await?;
     }
     Ok(())
 }
@@ -270,7 +267,7 @@ async fn streaks(call: &Call<'_>, reply: &mut Reply) -> Result<()> {
         reply.array(2);
         reply.integer(length);
         reply.integer(*users);
-        call.pace(reply, 3).await?;
+        call.pace(reply).await?;
     }
     Ok(())
 }

@@ -3,6 +3,7 @@
 use signin_engine::Result;
 use signin_engine::day::Span;
 use signin_engine::period::By;
+use signin_engine::source::Bitmaps;
 use signin_engine::syntax::{CLOCK, HISTORY, NUMBERING, Opt, PERIOD, RANGE, STREAK_RULES, WHO};
 use signin_engine::user::{Calendar, Count, PeriodStreak, Question, Stats, ask, ask_at_once};
 
@@ -40,7 +41,7 @@ impl Scope<'_> {
         self.begin_batch(reply, users.len());
         for answers in answers.chunks(64) {
             answers.iter().for_each(|answer| write(reply, answer));
-            self.call.pace(reply, answers.len()).await?;
+            self.call.pace(reply).await?;
         }
         Ok(())
     }
@@ -172,16 +173,16 @@ async fn calendar(call: &Call<'_>, reply: &mut Reply) -> Result<()> {
     ask(call.gate, scope.records(), &users, &calendar.question()).await?;
     scope.begin_batch(reply, users.len());
     for user in 0..users.len() {
-        let count = calendar.count(user);
         if call.has(Opt::Bits) {
             digits.fill(b'0');
             calendar.days(user).for_each(|day| digits[(day - range.first) as usize] = b'1');
             reply.text(&digits);
         } else {
-            reply.array(count);
+            reply.array(calendar.count(user));
             calendar.days(user).for_each(|day| reply.day(&scope.timeline, Some(day)));
         }
-        call.pace(reply, 1 + count + range.len() / 64).await?;
+        call.gate.spend(range.len());
+        call.pace(reply).await?;
     }
     Ok(())
 }

@@ -78,8 +78,8 @@ impl Meter {
                 Ok(due)
             }
             Pace::Unbroken => Err(error!(
-                "this is over the limit for a call that can't pause (inside MULTI or a script, or a write), \
-                 the work of scanning about 1 GB; send it as a read of its own, or ask for less"
+                "a write, or a read inside MULTI or a script, can't pause, so its limit is the work of scanning about \
+                 1 GB; ask for less, or send the read on its own"
             )),
         }
     }
@@ -109,14 +109,15 @@ impl Meter {
             return Ok(());
         }
         let total = stats::JOB_MEMORY.get() + bytes as u64;
-        stats::JOBS_REFUSED.add((total > self.memory_limit).into());
-        ensure!(
-            total <= self.memory_limit,
-            Transient,
-            "long reads would need {} MB, over the limit of {} (signin.max-job-memory-mb)",
-            total.div_ceil(1 << 20),
-            self.memory_limit >> 20
-        );
+        if total > self.memory_limit {
+            stats::JOBS_REFUSED.add(1);
+            let (own, limit) = (self.reserved.get() + bytes as u64, self.memory_limit >> 20);
+            ensure!(own <= self.memory_limit, "this read needs over {limit} MB, the limit (signin.max-job-memory-mb)");
+            return Err(error!(
+                Transient,
+                "long reads together need over {limit} MB, the limit (signin.max-job-memory-mb)"
+            ));
+        }
         stats::JOB_MEMORY.set(total);
         stats::JOB_MEMORY_PEAK.raise_to(total);
         self.reserved.set(self.reserved.get() + bytes as u64);

@@ -4,6 +4,7 @@ import shlex
 
 import pytest
 
+from harness import wait_for
 from tests.behaviour.examples import READS, WRITES, example
 from tests.behaviour.reports import Rosters, interrupt, start, wait_until_idle
 from tests.support.session import Session
@@ -100,10 +101,48 @@ def test_past_the_job_cap_long_reads_are_refused_and_short_ones_served(server, d
 def test_past_the_memory_cap_a_read_is_refused(server, db, endless, stat):
     db("CONFIG SET signin.max-job-memory-mb 1")
     error = db.error(endless.report)
-    assert error.startswith("TRYAGAIN")
+    assert error.startswith("ERR")
     assert "signin.max-job-memory-mb" in error
     assert stat("jobs_refused") == 1
     wait_until_idle(server)
+
+
+def test_reads_that_together_pass_the_memory_cap_are_told_to_retry(server, db, endless, stat):
+    reader, _ = start(server, endless.report)
+    wait_for(lambda: stat("job_memory") > 1 << 20, "the read to take its memory")
+    db("CONFIG SET signin.max-job-memory-mb", stat("job_memory") * 3 // 2 >> 20)
+    assert db.error(endless.report).startswith("TRYAGAIN")
+    reader.close()
+    wait_until_idle(server)
+
+
+def month_histories(db):
+    """The first of each month from 1970 to 2020, for user 1."""
+    keys = [f"h:1:{year}{month:02}" for year in range(1970, 2021) for month in range(1, 13)]
+    db.pipeline(*(["SETBIT", key, 0, 1] for key in keys))
+    return keys
+
+
+def test_a_user_is_counted_wholly_before_or_after_histories_are_deleted(server, db):
+    keys = month_histories(db)
+    read = "SIGNIN.RANGECOUNT h:%u:%Y%m 1970-01-01 2020-12-31 USERS 1000" + " 1" * 1000
+    counts = interrupt(server, read, ["DEL", *keys])
+    assert set(counts) <= {len(keys), 0}
+    assert counts[-1] == 0
+
+
+def test_losing_a_history_that_is_read_beside_rosters_is_an_error(server, db):
+    keys = month_histories(db)
+    read = "SIGNIN.STATS h:%u:%Y%m 1970-01-01 2020-12-31 EXCUSE f:%F USERS 1000" + " 1" * 1000
+    assert interrupt(server, read, ["DEL", *keys]).startswith("TRYAGAIN")
+
+
+def test_days_without_a_roster_are_no_cache_misses(server, db):
+    if server.version < (7, 2):
+        pytest.skip("Redis 7.0 counts every lookup")
+    misses = server.info("stats")["keyspace_misses"]
+    db("SIGNIN.LIFECYCLE s:%F 2025-01-06 2025-01-06")
+    assert server.info("stats")["keyspace_misses"] == misses
 
 
 def test_working_memory_is_small(server, db, stat):

@@ -1,5 +1,7 @@
 //! The four layouts: which key and which bit stand for a user's day.
 
+use std::ops::{Range, RangeInclusive};
+
 use crate::day::{Civil, Day, Span};
 use crate::pattern::{Layout, Pattern};
 
@@ -99,4 +101,17 @@ impl<'a> Keys<'a> {
 #[inline]
 pub fn locate(bit: u64) -> (usize, u8) {
     ((bit / 8) as usize, 0x80 >> (bit % 8))
+}
+
+/// Clears `bits` as far as `bytes` reach. Returns how many were set, and the bytes that they lie in.
+pub fn clear_bits(bytes: &mut [u8], bits: RangeInclusive<u64>) -> (u32, Range<usize>) {
+    let ((first, head), (last, tail)) = (locate(*bits.start()), locate(*bits.end()));
+    let covered = first.min(bytes.len())..bytes.len().min(last + 1);
+    // The bits of the two end bytes that lie outside the range.
+    let kept = [(first, !(head | (head - 1))), (last, tail - 1)]
+        .map(|(at, mask)| (at, bytes.get(at).map_or(0, |byte| byte & mask)));
+    let set: u32 = bytes[covered.clone()].iter().map(|byte| byte.count_ones()).sum();
+    bytes[covered.clone()].fill(0);
+    kept.iter().filter(|(_, byte)| *byte != 0).for_each(|(at, byte)| bytes[*at] |= byte);
+    (set - kept[0].1.count_ones() - kept[1].1.count_ones(), covered)
 }

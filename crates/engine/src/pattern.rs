@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use arrayvec::ArrayVec;
 use smallvec::SmallVec;
 
-use crate::day::{Civil, Day, spell};
+use crate::day::{Civil, Day, Span, spell};
 use crate::slot::hash_tag;
 use crate::text::{Quoted, decimal};
 use crate::{Result, ensure, error};
@@ -221,6 +221,13 @@ impl<'a> Pattern<'a> {
     /// Lends the name of the roster of `day`.
     pub fn with_roster<R>(&self, day: Day, work: impl FnOnce(&[u8]) -> R) -> R {
         self.with_name(day.civil(), b"", work)
+    }
+
+    /// Whether `name` is the roster of one of `days` or, for a history, begins like one.
+    pub fn covers(&self, name: &[u8], days: Span) -> bool {
+        let Some((prefix, _)) = self.pieces().next() else { return name == self.text() };
+        name.starts_with(prefix)
+            && (self.layout != Layout::Roster || self.day_named(name).is_some_and(|day| days.contains(day)))
     }
 
     /// The day whose roster has this name, if there is one.

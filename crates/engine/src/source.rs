@@ -71,8 +71,9 @@ pub trait Source: Bitmaps {
     /// Like `read`, and registers the string as an input.
     fn keep<'t>(&'t self, turn: &'t Turn, name: &[u8]) -> Result<Option<(Input, &'t [u8])>>;
 
-    /// Ends the query with an error if, during a pause, one of these rosters is removed or replaced.
-    fn watch_rosters(&self, pattern: &Pattern, days: Span);
+    /// Ends the query with an error if, during a pause, a key that the pattern [covers](Pattern::covers) is removed or
+    /// replaced.
+    fn watch(&self, pattern: &Pattern, days: Span);
 
     /// Asks for working memory until the query ends.
     fn reserve(&self, bytes: usize) -> Result<()>;

@@ -26,11 +26,11 @@ pub struct Key {
 impl Key {
     #[inline(always)]
     pub(super) fn open(context: Context, name: RawText, owned_name: Option<Text>, access: Access) -> Self {
-        let mode = if access == Access::Write {
-            raw::REDISMODULE_READ | raw::REDISMODULE_WRITE
-        } else {
-            raw::REDISMODULE_READ
-        };
+        // A scan of days that have no key is no run of cache misses. Redis 7.0 ignores these flags.
+        let quiet = raw::REDISMODULE_OPEN_KEY_NOSTATS | raw::REDISMODULE_OPEN_KEY_NONOTIFY;
+        let mode = raw::REDISMODULE_READ
+            | if access == Access::Write { raw::REDISMODULE_WRITE } else { 0 }
+            | if owned_name.is_some() { quiet } else { 0 };
         // SAFETY: the context and the name are valid, and a null handle has the type "empty".
         unsafe {
             let handle = api!(RedisModule_OpenKey)(context.raw(), name, mode as c_int);

@@ -67,7 +67,7 @@ struct Memory {
     /// Counts the pauses: bytes that were opened before the last one are gone.
     epoch: Cell<u64>,
     kept: RefCell<Vec<Kept>>,
-    watched_rosters: RefCell<Vec<(Pattern<'static>, Span)>>,
+    watched_patterns: RefCell<Vec<(Pattern<'static>, Span)>>,
     watched_keys: RefCell<Vec<Vec<u8>>>,
     interruption: OnceCell<Error>,
 }
@@ -126,8 +126,8 @@ impl Gate {
     }
 
     pub(super) fn watches(&self, name: &[u8]) -> bool {
-        let named = |(pattern, days): &(Pattern, Span)| pattern.day_named(name).is_some_and(|day| days.contains(day));
-        self.memory().watched_rosters.borrow().iter().any(named)
+        let named = |(pattern, days): &(Pattern, Span)| pattern.covers(name, *days);
+        self.memory().watched_patterns.borrow().iter().any(named)
             || self.memory().watched_keys.borrow().iter().any(|key| key == name)
     }
 

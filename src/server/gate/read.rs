@@ -81,9 +81,9 @@ impl Source for Gate {
         Ok(Some((Input::new(kept.len() - 1, bytes), bytes)))
     }
 
-    fn watch_rosters(&self, pattern: &Pattern, days: Span) {
+    fn watch(&self, pattern: &Pattern, days: Span) {
         if self.meter.can_pause() {
-            self.memory().watched_rosters.borrow_mut().push((pattern.clone().into_owned(), days));
+            self.memory().watched_patterns.borrow_mut().push((pattern.clone().into_owned(), days));
         }
     }
 

@@ -6,7 +6,7 @@
 use std::ffi::{CStr, c_int, c_longlong};
 use std::ops::RangeInclusive;
 
-use signin_engine::keys::locate;
+use signin_engine::keys::{clear_bits, locate};
 use signin_engine::{Result, ensure, error};
 use smallvec::SmallVec;
 
@@ -136,20 +136,12 @@ impl Bitmap<'_> {
         // SAFETY: the string exists, and nothing else refers to its bytes.
         let bytes = if self.key.existed() { unsafe { &mut *self.key.bytes(raw::REDISMODULE_WRITE) } } else { &mut [] };
         let mut changed = false;
-        for (start, end) in ranges.map(RangeInclusive::into_inner) {
-            let (first, last) = (locate(start).0, locate(end).0);
-            let covered = first.min(bytes.len())..bytes.len().min(last + 1);
-            let (mut cleared, span) = (0, &mut bytes[covered]);
-            for (at, byte) in (first..).zip(span.iter_mut()) {
-                let head = if at == first { 0xff >> (start % 8) } else { 0xff };
-                let mask = head & if at == last { 0xff << (7 - end % 8) } else { 0xff };
-                cleared += (*byte & mask).count_ones();
-                *byte &= !mask;
-            }
-            if cleared > 0 && start == end {
-                self.replicate_bit(start, 0);
+        for bits in ranges {
+            let (cleared, covered) = clear_bits(bytes, bits.clone());
+            if cleared > 0 && bits.start() == bits.end() {
+                self.replicate_bit(*bits.start(), 0);
             } else if cleared > 0 {
-                let (name, first) = (self.key.name, first as c_longlong);
+                let (name, first, span) = (self.key.name, covered.start as c_longlong, &bytes[covered]);
                 // SAFETY: `slb` takes a string, a long long, and a buffer with its length.
                 unsafe {
                     api!(RedisModule_Replicate)(

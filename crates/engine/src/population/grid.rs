@@ -27,6 +27,8 @@ const MAX_THREAD_BLOCK: usize = 6 << 20;
 const MIN_THREAD_BLOCK: usize = 8 << 10;
 /// Less work than this is over before a thread wakes.
 const MIN_THREAD_WORK: usize = 6 << 20;
+/// The threads' tallies are added up in one go.
+const MAX_THREAD_TALLY: usize = 256 << 10;
 /// Threads need all inputs opened at the start of every slice.
 const MAX_THREAD_INPUTS: usize = 512;
 /// A block of its own for a ragged end pays if it spares this many bytes of each input a copy.
@@ -81,6 +83,7 @@ impl Shape {
         let bytes = wanted.min(fits).min(if threads > 1 { MAX_THREAD_BLOCK / self.passes.max(1) } else { usize::MAX });
         let shared = bytes >= MIN_THREAD_BLOCK
             && self.inputs.len() <= MAX_THREAD_INPUTS
+            && self.tally <= MAX_THREAD_TALLY
             && self.extent * self.passes >= MIN_THREAD_WORK;
         (threads == 1 || shared)
             .then(|| (1 << bytes.max(LINE).ilog2()).min(self.extent.next_multiple_of(LINE)).max(LINE))

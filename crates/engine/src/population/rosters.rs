@@ -93,7 +93,7 @@ impl<S: Source> Population<'_, S> {
         spans.sort_unstable_by_key(|span| span.first);
         let (mut rosters, mut next) = (Rosters::default(), Day::FIRST);
         if let Some(last) = spans.iter().map(|span| span.last).max() {
-            self.source.watch_rosters(pattern, Span::new(spans[0].first, last));
+            self.source.watch(pattern, Span::new(spans[0].first, last));
         }
         for span in spans {
             for day in Span::new(span.first.max(next), span.last).days() {

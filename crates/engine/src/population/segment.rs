@@ -67,7 +67,9 @@ impl<S: Source> Population<'_, S> {
     pub async fn bitmap(&self, conditions: &[Condition]) -> Result<(u64, Vec<u8>)> {
         let segment = self.plan_segment(conditions).await?;
         let (shape, pool) = (segment.shape(), Pool::default());
-        let grid = Grid::new(self.source, self.machine.backend, &Shape { tally: shape.extent, ..segment.shape() }, 1)?;
+        let grid = Grid::new(self.source, self.machine.backend, &shape, 1)?;
+        // The bitmap, and the copy that storing it makes.
+        self.source.reserve(2 * shape.extent)?;
         let (mut bitmap, mut size, mut used) = (Vec::with_capacity(shape.extent), 0, 0);
         for index in 0..grid.count() {
             let block = grid.block(index, self.source, &pool);

@@ -69,8 +69,8 @@ impl<S: Source> Population<'_, S> {
         self.check_zone(streak.asked()).await?;
         let (rosters, holidays): (Vec<_>, Vec<_>) = excuses.iter().cloned().partition(Keys::are_rosters);
         let span = Span::new(streak.rules.since, streak.day);
-        for pattern in rosters.iter().map(|keys| &keys.pattern).chain([self.pattern]) {
-            self.source.watch_rosters(pattern, span);
+        for pattern in excuses.iter().map(|keys| &keys.pattern).chain([self.pattern]) {
+            self.source.watch(pattern, span);
         }
         let (keys, timeline) = (Keys::new(self.pattern.clone()), Timeline::Dates(self.clock.clone()));
         let records = Records { keys: &keys, excuses: &holidays, timeline: &timeline, fence: None };

@@ -96,20 +96,24 @@ async fn walk<Q: Question>(
 ) -> Result<Answers<Q>> {
     let mut states: Answers<Q> = (0..users.len()).map(|index| question.start(index)).collect();
     let (mut round, mut next_round): (Vec<_>, _) = ((0..users.len() as u32).collect(), Vec::with_capacity(users.len()));
-    let (mut at, mut watching) = (0, false);
+    let mut at = 0;
+    source.reserve(users.len() * size_of::<Q::State>())?;
+    // Histories are few enough to read one user's without a pause, and then nothing can change in the middle.
+    let all_keys = || [records.keys].into_iter().chain(records.excuses);
+    let pauses_within_users = all_keys().any(Keys::are_rosters);
+    all_keys().filter(|_| pauses_within_users).for_each(|keys| source.watch(&keys.pattern, readable));
     while !round.is_empty() {
         Turn::take(|turn| {
             let mut days = UserDays::new(source, turn, records, readable, User::UNNAMED);
             while let Some(&index) = round.get(at) {
                 days.turn_to(users, &round[at..]);
-                if question.step(&mut states[index as usize], &mut days)? {
-                    at += 1;
-                } else if records.keys.are_rosters() {
+                let done = question.step(&mut states[index as usize], &mut days)?;
+                if !done && records.keys.are_rosters() {
                     next_round.push(index);
-                    at += 1;
                 }
+                at += usize::from(done || records.keys.are_rosters());
                 source.spend(cost::STEP);
-                if source.due()? {
+                if (done || pauses_within_users) && source.due()? {
                     break;
                 }
             }
@@ -120,12 +124,6 @@ async fn walk<Q: Question>(
             next_round.clear();
         }
         if !round.is_empty() && source.due()? {
-            if !std::mem::replace(&mut watching, true) {
-                source.reserve(users.len() * size_of::<Q::State>())?;
-                for keys in [records.keys].into_iter().chain(records.excuses).filter(|keys| keys.are_rosters()) {
-                    source.watch_rosters(&keys.pattern, readable);
-                }
-            }
             pause().await;
         }
     }

@@ -9,6 +9,7 @@ use arrayvec::ArrayVec;
 use super::{Records, lowest};
 use crate::Result;
 use crate::day::{Day, Rest, Span};
+use crate::error::Kind;
 use crate::keys::{Key, Keys, User, locate};
 use crate::source::{Fence, Source, Turn, cost};
 use crate::vector::prefetch;
@@ -212,7 +213,8 @@ impl<'t> Reader<'t> {
                     self.rosters.reserve(span.len().max(32));
                     self.rosters.push(roster);
                 }
-                Err(error) if self.rosters.len() == start => return Err(error),
+                // A transient error can mean that bytes which are on loan are gone.
+                Err(error) if self.rosters.len() == start || error.kind() == Kind::Transient => return Err(error),
                 // This day may never be needed; if it is, the next word starts with it.
                 Err(_) => break,
             }

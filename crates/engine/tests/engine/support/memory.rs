@@ -147,7 +147,7 @@ impl Source for Memory {
         }))
     }
 
-    fn watch_rosters(&self, pattern: &Pattern, days: Span) {
+    fn watch(&self, pattern: &Pattern, days: Span) {
         self.watched.borrow_mut().push((pattern.clone().into_owned(), days));
     }
 
