@@ -81,10 +81,18 @@ impl<'b, 'a> Counter<'b, 'a> {
             totals[0] += self.block.count(mask).await?;
             return Ok(());
         }
-        for (eights, totals) in totals[..=self.most].chunks_mut(8).enumerate() {
+        if self.most < 8 {
+            self.histogram_by::<8>(mask, totals).await
+        } else {
+            self.histogram_by::<16>(mask, totals).await
+        }
+    }
+
+    async fn histogram_by<const N: usize>(&self, mask: &Set<'a>, totals: &mut [u64]) -> Result<()> {
+        for (first, totals) in (0..).step_by(N).zip(totals[..=self.most].chunks_mut(N)) {
             self.spend();
             let kernel =
-                |mask: &[&[_]]| vector::histogram(self.block.backend, &self.buffer, self.planes, mask[0], eights);
+                |mask: &[&[_]]| vector::histogram::<N>(self.block.backend, &self.buffer, self.planes, mask[0], first);
             let counts = self.block.lend([mask], kernel).await?;
             totals.iter_mut().zip(counts).for_each(|(total, count)| *total += count);
         }

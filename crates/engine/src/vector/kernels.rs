@@ -234,28 +234,41 @@ fn add_line<S: Simd>(simd: S, count: &mut [Line], used: usize, days: [u64x8<S>; 
     }
 }
 
-/// How many users of `mask` have each of the counts `8 * eights` to `8 * eights + 7`.
-pub fn histogram(backend: Backend, counter: &[Line], planes: Planes, mask: &[Line], eights: usize) -> [u64; 8] {
+/// How many users of `mask` have each of the `N` counts from `first` on. `N` is a power of two that `first` is a
+/// multiple of, and the planes in use can hold `N` different counts.
+pub fn histogram<const N: usize>(
+    backend: Backend,
+    counter: &[Line],
+    planes: Planes,
+    mask: &[Line],
+    first: usize,
+) -> [u64; N] {
     vectorized!(backend, simd => {
-        let mut totals = [splat(simd, false); 8];
+        let low_planes = N.ilog2() as usize;
+        let mut totals = [splat(simd, false); N];
         for (count, mask) in counter.chunks_exact(planes.stride).zip(mask) {
-            let (low, high) = count[..planes.used].split_first_chunk::<3>().expect("a counter has three planes");
+            let (low, high) = count[..planes.used].split_at(low_planes);
             let mut users = load(simd, mask);
-            for (plane, line) in high.iter().enumerate() {
-                users &= load(simd, line) ^ splat(simd, eights >> plane & 1 == 0);
+            for (plane, line) in (low_planes..).zip(high) {
+                users &= load(simd, line) ^ splat(simd, first >> plane & 1 == 0);
             }
-            let low = [load(simd, &low[0]), load(simd, &low[1]), load(simd, &low[2])];
-            for (value, total) in totals.iter_mut().enumerate() {
-                let mut matching = users;
-                for (plane, bits) in low.iter().enumerate() {
-                    matching &= *bits ^ splat(simd, value >> plane & 1 == 0);
-                }
-                *total += matching.count_ones();
+            // Each total is of the users who have at least the bits of its index, which takes one AND apiece.
+            let mut having = [users; N];
+            totals[0] += users.count_ones();
+            for bits in 1..N {
+                having[bits] = having[bits & (bits - 1)] & load(simd, &low[bits.trailing_zeros() as usize]);
+                totals[bits] += having[bits].count_ones();
             }
         }
-        let mut sums = [0; 8];
+        let mut sums = [0; N];
         for (sum, total) in sums.iter_mut().zip(totals) {
             *sum = total.reduce_sum();
+        }
+        // Inclusion and exclusion leave those who have exactly these bits.
+        for bit in (0..low_planes).map(|plane| 1 << plane) {
+            for bits in (0..N).filter(|bits| bits & bit == 0) {
+                sums[bits] -= sums[bits | bit];
+            }
         }
         sums
     })
