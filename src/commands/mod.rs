@@ -11,13 +11,16 @@ macro_rules! handler {
 }
 
 mod call;
+mod checkin;
+mod clear;
+mod everyone;
 mod helpers;
 mod numbering;
 mod population;
 mod scope;
 mod segments;
+mod targets;
 mod user;
-mod writes;
 
 use std::pin::Pin;
 
@@ -28,8 +31,8 @@ use signin_engine::{Error, Result, error};
 use crate::reply::Reply;
 
 pub static COMMANDS: &[Command] = &[
-    writes::CHECKIN,
-    writes::CLEAR,
+    checkin::CHECKIN,
+    clear::CLEAR,
     user::CHECKED,
     user::STREAK,
     user::RANGECOUNT,

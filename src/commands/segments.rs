@@ -6,7 +6,7 @@ use signin_engine::syntax::{AUDIENCE, CLOCK, MAX_USERS, NUMBERING, Opt, Value};
 use signin_engine::text::{Quoted, decimal};
 use signin_engine::{Result, ensure, error};
 
-use super::population::{Everyone, PER_BYTE};
+use super::everyone::{Everyone, PER_BYTE};
 use super::scope::plain_key;
 use super::{Call, Command, Effect};
 use crate::reply::Reply;

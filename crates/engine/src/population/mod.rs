@@ -5,6 +5,7 @@
 //! they pay. Nothing is ever built for all users at once, and nothing is done user by user.
 
 mod activity;
+mod after;
 mod block;
 mod buffer;
 mod counter;
@@ -18,9 +19,10 @@ mod segment;
 mod streaks;
 mod windows;
 
+pub use after::After;
 pub use lifecycle::Lifecycle;
 pub use pass::Machine;
-pub use retention::{After, Retention};
+pub use retention::Retention;
 pub use segment::Condition;
 
 use crate::Result;

@@ -1,88 +1,24 @@
-//! Checking in, and undoing it. Everything is checked before the first bit changes, so a write is whole or absent.
+//! Checking in. Everything is checked before the first bit changes, so a write is whole or absent.
 
 use signin_engine::day::{Day, MAX_DAYS, Span};
-use signin_engine::keys::{Key, Keys, User, locate};
+use signin_engine::keys::{User, locate};
 use signin_engine::pattern::Layout;
 use signin_engine::source::{Bitmaps, Fence, Source, Turn};
-use signin_engine::syntax::{CLOCK, HISTORY, NUMBERING, Opt, RANGE, WHO};
+use signin_engine::syntax::{CLOCK, HISTORY, NUMBERING, Opt, WHO};
 use signin_engine::text::Quoted;
 use signin_engine::user::{Answers, Run, ask, ask_at_once};
 use signin_engine::{Result, ensure, error};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::numbering::Map;
 use super::scope::Scope;
+use super::targets::Target;
 use super::{Call, Command, Effect};
 use crate::reply::Reply;
-use crate::server::Bitmap;
 use crate::stats;
 
-/// These keep a write within a few milliseconds.
-const MAX_PAIRS: usize = 4000;
+/// Keeps a write within a few milliseconds.
 const MAX_USERS_WITH_STREAK: usize = 100;
-
-/// One key of a write.
-struct Target<'t> {
-    keys: &'t Keys<'t>,
-    key: Key,
-    name: &'t [u8],
-    users: &'t [User<'t>],
-    /// The index of the first of `users`, if the key is the command's own and not one of `ALSO`.
-    first_own: Option<usize>,
-}
-
-impl Target<'_> {
-    #[inline]
-    fn bits(&self, day: Day) -> impl ExactSizeIterator<Item = u64> {
-        self.users.iter().map(move |user| self.keys.bit(self.key, day, *user))
-    }
-}
-
-impl Scope<'_> {
-    /// Visits each key that holds some of `span` for some of `users`, the command's own first.
-    #[inline]
-    fn each_target(&self, span: Span, users: &[User], mut visit: impl FnMut(Target) -> Result<()>) -> Result<()> {
-        for (keys, own) in self.written().zip([true].into_iter().chain(std::iter::repeat(false))) {
-            let sharing = if keys.pattern.has_user() { 1 } else { users.len() };
-            for key in keys.covering(span) {
-                for (index, users) in users.chunks(sharing).enumerate() {
-                    let first_own = own.then_some(index);
-                    keys.with_name(key, users[0], |name| visit(Target { keys, key, name, users, first_own }))?;
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// The number of keys that a write covers for one user.
-    #[inline]
-    fn count_targets(&self, span: Span, users: usize) -> Result<usize> {
-        let keys = match span.len() {
-            1 => 1 + self.also.len(),
-            _ => self.written().map(|keys| keys.covering(span).take(MAX_PAIRS + 1).count()).sum(),
-        };
-        ensure!(
-            keys * users <= MAX_PAIRS,
-            "this write covers {}{keys} keys for each of {users} users, over the limit of {MAX_PAIRS} pairs of user and key; \
-             send fewer users or a shorter range at a time",
-            if keys > MAX_PAIRS { "at least " } else { "" }
-        );
-        Ok(keys)
-    }
-
-    /// Opens a key for writing, if it agrees with the ID map.
-    #[inline]
-    fn open(&self, target: &Target) -> Result<Bitmap<'_>> {
-        let bitmap = self.call.gate.bitmap(target.name)?;
-        if let Some(map) = self.numbering.map() {
-            ensure!(map.name != target.name, "IDS: {} is also a key that this call writes", Quoted(map.name));
-            if let Some(roster) = bitmap.contents().filter(|_| target.keys.are_rosters()) {
-                map.admit(target.name, roster)?;
-            }
-        }
-        Ok(bitmap)
-    }
-}
 
 pub const CHECKIN: Command = Command {
     name: "SIGNIN.CHECKIN",
@@ -235,39 +171,4 @@ fn assign(scope: &Scope, map: &Map, day: Day, users: &mut [User]) -> Result<Vec<
         }
     }
     Ok(assignment.changes)
-}
-
-pub const CLEAR: Command = Command {
-    name: "SIGNIN.CLEAR",
-    summary: "Removes a user's check-ins.",
-    complexity: "O(K) for each user, where K is the number of keys that the days cover",
-    effect: Effect::WritesKey,
-    key: "pattern",
-    values: RANGE,
-    options: &[WHO, &[Opt::Also], CLOCK, HISTORY, NUMBERING],
-    handler: handler!(clear),
-};
-
-async fn clear(call: &Call<'_>, reply: &mut Reply) -> Result<()> {
-    let scope = Scope::new(call)?;
-    let range = scope.range()?;
-    scope.count_targets(range, call.words(Opt::Users).map_or(1, <[_]>::len))?;
-    let users = scope.users().await?;
-    scope.each_target(range, &users, |target| scope.open(&target).map(drop))?;
-
-    let mut counts: SmallVec<[u32; 4]> = smallvec![0; users.len()];
-    scope.each_target(range, &users, |target| {
-        let days = range.within(target.key.days);
-        let ranges = target.bits(days.first).zip(target.bits(days.last)).map(|(first, last)| first..=last);
-        let mut counts = target.first_own.map(|first| counts[first..].iter_mut());
-        scope.open(&target)?.clear(ranges, |cleared| {
-            if let Some(count) = counts.as_mut().and_then(Iterator::next) {
-                *count += cleared;
-            }
-        });
-        Ok(())
-    })?;
-    scope.begin_batch(reply, users.len());
-    counts.into_iter().for_each(|count| reply.integer(count));
-    Ok(())
 }
