@@ -43,7 +43,7 @@ fn scan(server: &mut Server, primaries: &BTreeSet<&Node>, template: &[u8], found
     let mut cursors: Vec<_> = primaries.iter().map(|node| (*node, b"0".to_vec())).collect();
     while !cursors.is_empty() {
         let page = |(node, cursor): &(&Node, Vec<u8>)| {
-            Call::on(node, &[b"SCAN", &cursor[..], b"MATCH", &glob, b"COUNT", SCAN_COUNT])
+            Call::on(node, &[&b"SCAN"[..], &cursor[..], b"MATCH", &glob, b"COUNT", SCAN_COUNT])
         };
         let pages = server.run(&cursors.iter().map(page).collect::<Vec<_>>());
         let pages = pages.map_err(|failed| failed.1.about("searching for the buckets, for want of --buckets"))?;
