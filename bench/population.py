@@ -136,11 +136,12 @@ def shape_reports(rosters: Rosters) -> list[Report]:
     days = rosters.days if rosters.days > 365 else 28
     rows = min(days, rosters.days - 30)
     return [
-        reports.active(1), reports.active(days), reports.filtered(days),
+        reports.active(1), reports.active(days), reports.filtered(days), reports.excluding(days),
         reports.trend(days), reports.trend(rows, 7),
         reports.retention(rows, exactly(1, 7, 30), "AFTER 1,7,30"),
         reports.retention(rows, [range(1, 8), range(8, 31)], "AFTER 1-7,8-30"),
         reports.retention(20, exactly(1, 7), "NEW", new_in=rosters.days),
+        reports.weekly(rows // 7), reports.forgiving(days),
         reports.lifecycle(rows, rosters.days), reports.streaks(days), reports.top(10_000, days),
         reports.frequency(days), reports.at_risk("SEGMENT"), reports.at_risk("STORE", "dest:{b}"),
         reports.at_risk("SCAN", 0),

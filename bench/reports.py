@@ -46,6 +46,23 @@ def filtered(days: int) -> Report:
     return Report(f"ACTIVE FILTER, {days:,} days", signin("ACTIVE", days, "FILTER", FILTER), days, plain)
 
 
+def excluding(days: int) -> Report:
+    plain = [("BITOP", "OR", SEEN, *keys(range(days))), *count("DIFF", SEEN, FILTER)]
+    return Report(f"ACTIVE EXCLUDE, {days:,} days", signin("ACTIVE", days, "EXCLUDE", FILTER), days, plain)
+
+
+def weekly(weeks: int) -> Report:
+    """Whole weeks, each cohort with the week after it."""
+    names = [f"week{week}:{{b}}" for week in range(weeks + 1)]
+    plain: list[Command] = [
+        ("BITOP", "OR", name, *keys(range(7 * week, 7 * week + 7))) for week, name in enumerate(names)
+    ]
+    for week in range(weeks, 0, -1):
+        plain += [*count("OR", names[week]), *count("AND", names[week], names[week - 1])]
+    options = "BY", "week", "WEEKSTART", day(6).strftime("%a"), "AFTER", 1
+    return Report("RETENTION BY week", signin("RETENTION", 7 * weeks, *options, end=7), 7 * weeks + 7, plain)
+
+
 def trend(days: int, window: int = 1) -> Report:
     plain = [step for back in reversed(range(days)) for step in count("OR", *keys(range(back, back + window)))]
     name = f"TREND{f' WINDOW {window}' * (window > 1)}, {days:,} days"
@@ -105,6 +122,11 @@ def streaks(days: int) -> Report:
 
     command = "SIGNIN.STREAKS", PATTERN, "DAY", day(0), "SINCE", day(days - 1)
     return Report(f"STREAKS, {days:,} days", command, days, plain, finish)
+
+
+def forgiving(days: int) -> Report:
+    command = *streaks(days).command, "GRACE", "REST", "sat,sun", "EXCUSE", PATTERN, "FILTER", FILTER
+    return Report(f"STREAKS with every rule, {days:,} days", command, days)
 
 
 def top(n: int, days: int) -> Report:

@@ -93,6 +93,14 @@ def with_ids(contest: Contest) -> None:
         reset = [("SETBIT", roster, user, 0) for user in users if name == "CHECKIN"]
         contest.run(f"{name}, IDS with UUIDs", "Lua, HGET first", None, len(users), contestants, reset)
 
+    for work, command in [
+        ("SCAN", ("SIGNIN.SCAN", PATTERN, 0, "DAYS", day(0), day(0), 1, 1, "COUNT", 10_000, *ids[:2])),
+        ("TOP", ("SIGNIN.TOP", PATTERN, 10_000, *ids)),
+        ("ID", ("SIGNIN.ID", ids[1], *names[:10_000])),
+    ]:
+        plain = "HMGET", hash_key, *names[:10_000]
+        contest.run(f"{work} of 10,000 UUIDs", "HMGET alone", None, 10_000, [[command], [plain]], decode=None)
+
 
 def shapes(server: Server, wire: Wire) -> Table:
     contest = Contest(server, wire, "One user, other shapes: time a user")
