@@ -53,6 +53,8 @@ struct Plan<'a> {
     activity: &'a Rosters,
     members: &'a Rosters,
     cohorts: Vec<Period>,
+    /// Whether a cohort is less than everyone in its period's rosters.
+    narrowed: bool,
     /// The periods that exact columns may ask for.
     targets: Vec<Period>,
     /// The exact columns' distances, ascending, each with its cell.
@@ -79,13 +81,13 @@ impl<S: Source> Population<'_, S> {
             None => None,
         };
         let (members, audience) = (signups.as_ref().unwrap_or(&activity), self.audience()?);
-        let plan = Plan::new(query, &activity, members);
+        let plan = Plan::new(query, &activity, members, query.new || audience.inputs().next().is_some());
 
         let inputs = [&activity.inputs[..], signups.as_ref().map_or(&[], |rosters| &rosters.inputs)].concat();
         let mut shape = Shape::new(&inputs, &audience);
         let longest = members.inputs[members.range(own)].iter().map(|input| input.len).max();
         shape.extent = shape.extent.min(longest.unwrap_or(0));
-        plan.describe(&mut shape, audience.inputs().next().is_some());
+        plan.describe(&mut shape);
 
         let width = query.columns.len() + 1;
         let counts = self.sum(shape, plan.cohorts.len() * width, async |block, tally| {
@@ -106,7 +108,7 @@ impl<S: Source> Population<'_, S> {
 }
 
 impl<'a> Plan<'a> {
-    fn new(query: &'a Retention<'a>, activity: &'a Rosters, members: &'a Rosters) -> Self {
+    fn new(query: &'a Retention<'a>, activity: &'a Rosters, members: &'a Rosters, narrowed: bool) -> Self {
         let (rows, by) = (query.rows, query.rows.by);
         let mut cell_at = Vec::new();
         for (column, cell) in query.columns.iter().zip(1..).filter(|(column, _)| column.is_exact()) {
@@ -122,6 +124,7 @@ impl<'a> Plan<'a> {
             query,
             activity,
             members,
+            narrowed,
             exact,
             cell_at,
         }
@@ -141,13 +144,19 @@ impl<'a> Plan<'a> {
         self.cohorts.len() > 1 && spread + TILE <= 2 * self.exact.len()
     }
 
-    fn describe(&self, shape: &mut Shape, filtered: bool) {
+    /// The cohort that is the same users as `target`, which then need not be read again.
+    fn twin(&self, target: &Period) -> Option<usize> {
+        let alike = !self.narrowed && self.query.cohort.is_none();
+        alike.then(|| self.cohorts.binary_search_by_key(&target.number, |cohort| cohort.number).ok())?
+    }
+
+    fn describe(&self, shape: &mut Shape) {
         let (cohorts, ranges) = (self.cohorts.len(), self.ranges().count());
-        let built = |periods: &[Period]| periods.iter().filter(|period| period.rosters.len() > 1).count();
+        let built = |period: &&Period| period.rosters.len() > 1;
         let window =
             self.ranges().map(|(column, _)| column.last.map_or(cohorts, |last| (last - column.first) as usize + 1));
-        shape.held = if filtered || self.query.new { cohorts } else { built(&self.cohorts) }
-            + built(&self.targets)
+        shape.held = if self.narrowed { cohorts } else { self.cohorts.iter().filter(built).count() }
+            + self.targets.iter().filter(built).filter(|target| self.twin(target).is_none()).count()
             + window.max().unwrap_or(0).min(cohorts);
         shape.passes += cohorts * self.exact.len().min(self.targets.len()) / if self.is_dense() { 2 } else { 1 }
             + ranges * (3 * cohorts + self.activity.inputs.len());
@@ -180,7 +189,11 @@ impl<'a> Plan<'a> {
         let mut targets = Vec::with_capacity(self.targets.len());
         if cohorts.iter().any(|cohort| !cohort.is_empty()) {
             for period in &self.targets {
-                targets.push(block.union_of(&self.activity.inputs[period.rosters.clone()]).await?);
+                let rosters = &self.activity.inputs[period.rosters.clone()];
+                targets.push(match Some(period).filter(|_| rosters.len() > 1).and_then(|period| self.twin(period)) {
+                    Some(cohort) => cohorts[cohort].clone(),
+                    None => block.union_of(rosters).await?,
+                });
             }
         }
         let mut first = 0;
