@@ -5,13 +5,14 @@ use signin_engine::syntax::{CLOCK, HISTORY, NUMBERING, Opt, RANGE, WHO};
 use smallvec::{SmallVec, smallvec};
 
 use super::scope::Scope;
+use super::user::PER_KEY;
 use super::{Call, Command, Effect};
 use crate::reply::Reply;
 
 pub const CLEAR: Command = Command {
     name: "SIGNIN.CLEAR",
     summary: "Removes a user's check-ins.",
-    complexity: "O(K) for each user, where K is the number of keys that the days cover",
+    complexity: PER_KEY,
     effect: Effect::WritesKey,
     key: "pattern",
     values: RANGE,

@@ -11,7 +11,7 @@ use super::scope::Scope;
 use super::{Call, Command, Effect};
 use crate::reply::Reply;
 
-const PER_KEY: &str = "O(K) for each user, where K is the number of keys that the days cover";
+pub const PER_KEY: &str = "O(K) for each user, where K is the number of keys that the days cover";
 
 impl Scope<'_> {
     /// `USERS` makes the reply an array of the single replies.
