@@ -4,7 +4,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from harness import MODULE, SERVER, Server
+from tests.harness import MODULE, SERVER, Server
 from tests.support.session import Session
 
 

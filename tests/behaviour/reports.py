@@ -3,7 +3,7 @@
 import random
 from datetime import date, timedelta
 
-from harness import wait_for
+from tests.harness import wait_for
 from tests.support.session import Error, Session
 
 

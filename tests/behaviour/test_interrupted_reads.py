@@ -2,8 +2,8 @@
 
 import pytest
 
-from harness import wait_for
 from tests.behaviour.reports import Rosters, interrupt, start, wait_until_idle
+from tests.harness import wait_for
 from tests.support.session import Session
 
 KEY = "s:2020-01-01"

@@ -4,9 +4,9 @@ import shlex
 
 import pytest
 
-from harness import wait_for
 from tests.behaviour.examples import READS, WRITES, example
 from tests.behaviour.reports import Rosters, interrupt, start, wait_until_idle
+from tests.harness import wait_for
 from tests.support.session import Session
 from tests.support.vectors import accepted_back_ends
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import MODULE, StartError
+from tests.harness import MODULE, StartError
 from tests.support.session import Session
 
 BINARY = os.environ.get("SIGNIN_OLD_SERVER")

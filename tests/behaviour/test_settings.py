@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import MODULE, ROOT, StartError
+from tests.harness import MODULE, ROOT, StartError
 from tests.support.session import Session, fields
 from tests.support.vectors import BACK_ENDS, accepted_back_ends
 

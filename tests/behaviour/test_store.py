@@ -2,8 +2,8 @@
 
 import pytest
 
-from harness import wait_for
 from tests.behaviour.reports import interrupt, start, wait_until_idle
+from tests.harness import wait_for
 from tests.support.session import Session
 
 SMALL = "SIGNIN.STORE s:%F dest DAYS 2025-01-06 2025-01-06 1 1"

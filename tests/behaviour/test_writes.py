@@ -5,7 +5,7 @@ from threading import Barrier
 
 import pytest
 
-from harness import wait_for
+from tests.harness import wait_for
 from tests.support.session import Session, fields
 
 KEY = "s:2025-01-06"

@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from harness import free_port
 from tests.cli.tool import BAD_FILE, BUCKETED, FIRST_DAY, NO_MODULE, REFUSED, UNREACHABLE, USAGE, ask, load, rows, run
+from tests.harness import free_port
 
 SECRET = "hunter2xyz"
 ACTIVE = f"ACTIVE {FIRST_DAY} {FIRST_DAY}"

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import Cluster, wait_for
 from tests.cli.tool import BUCKETED, UNREACHABLE, ask, bits, bucket_bits, checkins, load, rows, run
+from tests.harness import Cluster, wait_for
 from tests.support.clock import noon_zone
 
 PAIRS = checkins(4, days=10)

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from harness import CLI
 from tests.cli.tool import BAD_FILE, ROSTER, bits, load, run
+from tests.harness import CLI
 
 EXPECTED = {("sign:20250131", 7), ("sign:20250220", 1200)}
 PLAIN = "user,day\n7,2025-01-31\n1200,2025-02-20\n"

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from harness import CLI, MODULE, ROOT
 from tests.cli.tool import FIRST_DAY, ROSTER, load, run
+from tests.harness import CLI, MODULE, ROOT
 
 # The clone is compiled here once for each commit, however many servers are tested.
 BUILD = ROOT / "target/install-test"

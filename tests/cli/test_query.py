@@ -2,8 +2,8 @@
 
 import pytest
 
-from harness import Cluster, Server
 from tests.cli.tool import BUCKET_SIZE, BUCKETED, FIRST_DAY, REFUSED, UNREACHABLE, USAGE, ask, checkins, load, rows
+from tests.harness import Cluster, Server
 
 # Bucket 7 is empty, bucket 9 has users only in the FILTER, and one bucket lies far out.
 PAIRS = checkins(2, [*range(700), *range(800, 900), *range(50_000, 50_050)])

@@ -6,7 +6,7 @@ import random
 import subprocess
 from datetime import date, timedelta
 
-from harness import CLI
+from tests.harness import CLI
 
 ROSTER = "sign:%Y%m%d"
 BUCKETED = "sign:{b%b}:%Y%m%d"

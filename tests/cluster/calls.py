@@ -2,8 +2,8 @@
 
 from datetime import date, timedelta
 
-from harness.cluster import tag_for
 from tests.behaviour.examples import example
+from tests.harness.cluster import tag_for
 from tests.support.session import Session
 
 WEEK = [f"2025-01-{day:02}" for day in range(6, 13)]

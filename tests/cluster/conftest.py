@@ -2,11 +2,11 @@ import itertools
 
 import pytest
 
-from harness import Cluster
-from harness.cluster import slot_of
-from harness.moves import Move, has_atomic_migration
 from tests.faults.checks import assert_healthy
 from tests.faults.conftest import sabotaged
+from tests.harness import Cluster
+from tests.harness.cluster import slot_of
+from tests.harness.moves import Move, has_atomic_migration
 
 __all__ = ["sabotaged"]
 

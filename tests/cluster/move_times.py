@@ -8,12 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
 from threading import Event
 
-from harness import Cluster
-from harness.cluster import tag_for
-from harness.moves import Move, has_atomic_migration
 from tests.cluster.conftest import PATIENT
 from tests.cluster.traffic import Router
 from tests.faults.checks import code
+from tests.harness import Cluster
+from tests.harness.cluster import tag_for
+from tests.harness.moves import Move, has_atomic_migration
 from tests.support.session import Session
 
 TAG = tag_for(0)

@@ -8,12 +8,12 @@ from functools import reduce
 import pytest
 from redis.cluster import LoadBalancingStrategy
 
-from harness import Cluster, Server
-from harness.cluster import slot_of
 from tests.behaviour.examples import ARGUMENTS
 from tests.cluster.calls import fill_week, tagged
 from tests.cluster.conftest import PATIENT
 from tests.faults.checks import assert_healthy
+from tests.harness import Cluster, Server
+from tests.harness.cluster import slot_of
 from tests.support.session import Session, fields
 
 BUCKETS, SIZE = 16, 1003

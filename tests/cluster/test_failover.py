@@ -2,12 +2,12 @@
 
 import re
 
-from harness import Cluster, wait_for
-from harness.cluster import slot_of
-from harness.moves import node_id
 from tests.cluster.traffic import Traffic
 from tests.faults.checks import assert_healthy
 from tests.faults.workload import every_write
+from tests.harness import Cluster, wait_for
+from tests.harness.cluster import slot_of
+from tests.harness.moves import node_id
 from tests.support.session import Session
 
 

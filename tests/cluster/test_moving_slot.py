@@ -4,13 +4,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import wait_for
-from harness.cluster import slot_of, tag_for
-from harness.moves import Move, node_id
 from tests.behaviour.examples import EVERYONE, ONE_USER
 from tests.behaviour.reports import interrupt
 from tests.cluster.calls import WEEK, LongReads, fill_week, tagged
 from tests.faults.checks import code
+from tests.harness import wait_for
+from tests.harness.cluster import slot_of, tag_for
+from tests.harness.moves import Move, node_id
 from tests.support.session import Session
 
 REPLICAS = 0

@@ -4,13 +4,13 @@ from contextlib import contextmanager
 
 import pytest
 
-from harness import wait_for
-from harness.cluster import tag_for
 from tests.behaviour.examples import READS, WRITES
 from tests.behaviour.reports import wait_until_idle
 from tests.cluster.calls import WEEK, LongReads, fill_week, readonly, tagged
 from tests.cluster.conftest import SOURCE_SLOT
 from tests.faults.checks import code
+from tests.harness import wait_for
+from tests.harness.cluster import tag_for
 from tests.support.session import Session
 
 REPLICAS = 1

@@ -2,9 +2,9 @@
 
 import pytest
 
-from harness.moves import Move, has_atomic_migration
 from tests.cluster.traffic import Traffic
 from tests.faults.checks import SOAK, assert_healthy
+from tests.harness.moves import Move, has_atomic_migration
 
 CHECKINS = 50_000 if SOAK else 10_000
 SLOTS = range(4)

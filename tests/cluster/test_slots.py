@@ -4,11 +4,11 @@ import re
 
 import pytest
 
-from harness import Cluster
-from harness.cluster import slot_of, tag_for
 from tests.behaviour.examples import EVERYONE, ONE_USER, example
 from tests.cluster.calls import LongReads, fill_week, tagged
 from tests.faults.checks import assert_healthy, code
+from tests.harness import Cluster
+from tests.harness.cluster import slot_of, tag_for
 from tests.support.session import Session
 
 DAY, RANGE = "DAY 2025-01-06", "2025-01-06 2025-01-12"

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
 from threading import Event
 
-from harness.cluster import tag_for
 from tests.cluster.calls import LongReads
 from tests.faults.checks import code
+from tests.harness.cluster import tag_for
 from tests.support.session import Session
 
 CLIENTS, USERS = 4, 400

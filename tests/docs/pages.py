@@ -2,10 +2,10 @@
 
 import re
 
-from harness import ROOT
+from tests.harness import ROOT
 
 DOCS = ROOT / "docs"
-PAGES = sorted([*ROOT.glob("README*.md"), *DOCS.glob("*.md"), *ROOT.glob("examples/*.md")])
+PAGES = sorted([*ROOT.glob("README*.md"), *DOCS.glob("*.md"), *DOCS.glob("examples/*.md")])
 
 FENCE = re.compile(r"^```(.*)\n((?s:.*?))^```$", re.MULTILINE)
 

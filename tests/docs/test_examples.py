@@ -4,10 +4,10 @@ import shutil
 import subprocess
 import sys
 
-from harness import ROOT
 from tests.docs.pages import blocks, read
+from tests.harness import ROOT
 
-EXAMPLES = ROOT / "examples"
+EXAMPLES = ROOT / "docs/examples"
 ((_, OUTPUT),) = blocks(read(EXAMPLES / "README.md"), "text")
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from bench.memory import ID_KINDS, LAYOUTS, check_ins, measure, sign_ups
+from tests.bench.memory import ID_KINDS, LAYOUTS, check_ins, measure, sign_ups
 from tests.docs.pages import DOCS, read
 
 

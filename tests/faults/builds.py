@@ -4,7 +4,7 @@ import subprocess
 from functools import cache
 from pathlib import Path
 
-from harness import ROOT
+from tests.harness import ROOT
 
 
 @cache

@@ -4,10 +4,10 @@ import re
 
 import pytest
 
-from harness import ROOT, wait_for
 from tests.behaviour.examples import EVERYONE, ONE_USER, READS, WRITES, example
 from tests.behaviour.reports import interrupt, wait_until_idle
 from tests.faults.checks import code
+from tests.harness import ROOT, wait_for
 from tests.support.session import Error, Session
 
 DAY, RANGE = "DAY 2025-01-06", "2025-01-06 2025-01-12"

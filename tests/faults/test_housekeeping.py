@@ -4,9 +4,9 @@ from datetime import date, timedelta
 
 import pytest
 
-from harness import wait_for
 from tests.behaviour.reports import Rosters, interrupt, start
 from tests.faults.checks import assert_healthy, code
+from tests.harness import wait_for
 from tests.support.session import Session
 
 CHECKIN = "SIGNIN.CHECKIN s:%F DAY 2020-01-01 USER 9000000"

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from harness import MODULE, StartError, wait_for
 from tests.behaviour.examples import ARGUMENTS, example
 from tests.behaviour.reports import Rosters, start, wait_until_idle
 from tests.faults.checks import assert_healthy, code
 from tests.faults.workload import every_write
+from tests.harness import MODULE, StartError, wait_for
 from tests.support.session import Session
 
 UNLOAD, LOAD = "MODULE UNLOAD signin", ["MODULE", "LOAD", str(MODULE)]

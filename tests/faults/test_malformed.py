@@ -4,11 +4,11 @@ from collections import Counter
 
 import pytest
 
-from harness import Cluster, wait_for
 from tests.behaviour.reports import wait_until_idle
 from tests.faults.checks import SOAK, assert_healthy, code
 from tests.faults.malformed import Generator, sample_data
 from tests.faults.stopwatch import Stopwatch, shown
+from tests.harness import Cluster, wait_for
 from tests.support.session import Session
 
 COMMANDS, SEEDS = (50_000, range(10)) if SOAK else (10_000, range(1))

@@ -8,10 +8,10 @@ from datetime import date, timedelta
 import pytest
 import redis
 
-from harness import wait_for
 from tests.faults.builds import days_later
 from tests.faults.checks import assert_healthy
 from tests.faults.workload import every_write
+from tests.harness import wait_for
 from tests.support.clock import noon_zone
 from tests.support.session import Session
 

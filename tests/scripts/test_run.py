@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import redis
 
-from harness import CLI, MODULE, ROOT, SERVER, free_port, wait_for
+from tests.harness import CLI, MODULE, ROOT, SERVER, free_port, wait_for
 from tests.support.clock import noon_zone
 
 COMMAND = [ROOT / "scripts/run", "--server", SERVER]

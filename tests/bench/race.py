@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from bench.wire import Wire
+from tests.bench.wire import Wire
 
 # A contestant's rounds end when they have taken this many seconds.
 BUDGET = 1.0

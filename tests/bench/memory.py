@@ -1,4 +1,4 @@
-"""Measures the memory of each layout and of the ID map, for docs/layouts.md: python -m bench.memory
+"""Measures the memory of each layout and of the ID map, for docs/layouts.md: python -m tests.bench.memory
 
 Each row fills a new server through the commands that an application would send, and reads the growth of `used_memory`
 twice: as written, and after a reload, which drops the spare room that the server leaves in a string that grew.
@@ -15,7 +15,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from harness import Server
+from tests.harness import Server
 
 YEAR = [date(2025, 1, 1) + timedelta(days) for days in range(365)]
 ROSTERS, YEARS, MONTHS = "sign:%Y%m%d", "sign:u:%u:%Y", "sign:u:%u:%Y%m"
@@ -109,7 +109,7 @@ def measure(commands: Iterator[Command]) -> tuple[int, int]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m bench.memory", description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m tests.bench.memory", description=__doc__)
     parser.add_argument("--users", type=int, default=100_000, help="users of a layout (default: %(default)s)")
     parser.add_argument("--ids", type=int, default=1_000_000, help="users of an ID map (default: %(default)s)")
     parser.add_argument("--active", type=float, default=0.25, help="share active each day (default: %(default)s)")

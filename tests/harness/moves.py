@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from harness.cluster import Cluster
-from harness.server import Server
-from harness.waiting import wait_for
+from tests.harness.cluster import Cluster
+from tests.harness.server import Server
+from tests.harness.waiting import wait_for
 
 TIMEOUT_MS = 60_000
 

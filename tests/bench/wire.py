@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import Self
 
-from harness import Server
+from tests.harness import Server
 
 Command = Sequence[object]
 

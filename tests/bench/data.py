@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from harness import Server
+from tests.harness import Server
 
 Bytes = NDArray[np.uint8]
 

@@ -8,8 +8,8 @@ from typing import Any, Self
 from redis.cluster import RedisCluster
 from redis.crc import key_slot
 
-from harness.server import Server, free_port
-from harness.waiting import wait_for
+from tests.harness.server import Server, free_port
+from tests.harness.waiting import wait_for
 
 SLOTS = 16384
 

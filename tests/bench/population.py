@@ -8,12 +8,12 @@ from functools import partial
 
 import numpy as np
 
-from bench import reports
-from bench.data import Rosters
-from bench.race import Table, digits, duration, median_of, race, ratio, require_equal
-from bench.reports import Report, exactly
-from bench.wire import Wire, encode, integers
-from harness import Server
+from tests.bench import reports
+from tests.bench.data import Rosters
+from tests.bench.race import Table, digits, duration, median_of, race, ratio, require_equal
+from tests.bench.reports import Report, exactly
+from tests.bench.wire import Wire, encode, integers
+from tests.harness import Server
 
 USERS = 100_000_000
 # Small reports are repeated within one timing, so that it is not the round trip that gets timed.

@@ -1,6 +1,6 @@
 """The questions that the demo asks."""
 
-from demo.population import LOYAL_USER
+from scripts.demo.population import LOYAL_USER
 
 KEY = "sign:%Y%m%d"
 USER = f"USER {LOYAL_USER}"

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 
-from bench import histories, scripts
-from bench.data import PATTERN, Rosters, day
-from bench.histories import LAST, MONTH, YEAR, key, random_users
-from bench.race import Table, duration, race, ratio, require_equal
-from bench.wire import Command, Wire, encode, integers
-from harness import Server
+from tests.bench import histories, scripts
+from tests.bench.data import PATTERN, Rosters, day
+from tests.bench.histories import LAST, MONTH, YEAR, key, random_users
+from tests.bench.race import Table, duration, race, ratio, require_equal
+from tests.bench.wire import Command, Wire, encode, integers
+from tests.harness import Server
 
 ROSTER_USERS = 100_000_000
 BATCH = 1000

@@ -16,8 +16,8 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from harness.paths import MODULE, SERVER
-from harness.waiting import wait_for
+from tests.harness.paths import MODULE, SERVER
+from tests.harness.waiting import wait_for
 
 HOST = "127.0.0.1"
 DEFAULTS = {"save": "", "enable-debug-command": "yes", "enable-module-command": "yes", "repl-diskless-sync-delay": 0}

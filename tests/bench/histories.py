@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bench.data import day
-from bench.wire import Command, Wire, encode
+from tests.bench.data import day
+from tests.bench.wire import Command, Wire, encode
 
 USERS = 100_000
 YEAR, MONTH, PLAIN = "y:{b}:%u:%Y", "m:{b}:%u:%Y%m", "p:{b}:%u"

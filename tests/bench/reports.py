@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from bench.data import FILTER, PATTERN, Rosters, day
-from bench.wire import Command
+from tests.bench.data import FILTER, PATTERN, Rosters, day
+from tests.bench.wire import Command
 
 TEMP, SEEN, COHORT = "temp:{b}", "seen:{b}", "cohort:{b}"
 key = Rosters.key

@@ -7,8 +7,8 @@ from datetime import date
 
 import redis
 
-from demo.population import DAYS, USERS, Population, bitmap
-from demo.tour import KEY, QUESTIONS
+from scripts.demo.population import DAYS, USERS, Population, bitmap
+from scripts.demo.tour import KEY, QUESTIONS
 
 
 def load(client: redis.Redis) -> None:
@@ -20,7 +20,7 @@ def load(client: redis.Redis) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m demo", description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m scripts.demo", description=__doc__)
     parser.add_argument("url", help="the server, as redis://HOST:PORT")
     client = redis.Redis.from_url(parser.parse_args().url, protocol=3, decode_responses=True)
     if client.dbsize():

@@ -3,13 +3,13 @@
 import datetime
 import uuid
 
-from bench import histories, scripts
-from bench.data import PATTERN, Rosters, day
-from bench.histories import LAST, MONTH, ORIGIN, PLAIN, YEAR, key, random_users
-from bench.race import Table
-from bench.user import Contest, Contestants, batches
-from bench.wire import Command, Wire, encode
-from harness import Server
+from tests.bench import histories, scripts
+from tests.bench.data import PATTERN, Rosters, day
+from tests.bench.histories import LAST, MONTH, ORIGIN, PLAIN, YEAR, key, random_users
+from tests.bench.race import Table
+from tests.bench.user import Contest, Contestants, batches
+from tests.bench.wire import Command, Wire, encode
+from tests.harness import Server
 
 
 def in_histories(contest: Contest) -> None:

@@ -1,4 +1,4 @@
-"""Times `signin-cli import` against `redis-cli --pipe` with ready-made SETBITs: python -m bench.cli_import"""
+"""Times `signin-cli import` against `redis-cli --pipe` with ready-made SETBITs: python -m tests.bench.cli_import"""
 
 import argparse
 import os
@@ -14,7 +14,7 @@ from statistics import median
 
 import numpy as np
 
-from harness import CLI, SERVER, Cluster, Server
+from tests.harness import CLI, SERVER, Cluster, Server
 
 USERS = 1_000_000
 DAYS = [date(2025, 1, 1) + timedelta(days) for days in range(365)]
@@ -155,7 +155,7 @@ def measure(name: str, files: Files, repeats: int) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m bench.cli_import", description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m tests.bench.cli_import", description=__doc__)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"any of {', '.join(CASES)}; default: all")
     parser.add_argument("--rows", type=int, default=10_000_000)
     parser.add_argument("--repeats", type=int, default=3, help="the median is shown")

@@ -6,12 +6,12 @@ import time
 from collections.abc import Sequence
 from functools import partial
 
-from bench import reports, scripts
-from bench.data import PATTERN, Rosters, day
-from bench.histories import random_users
-from bench.race import Table, duration, median_of, ratio
-from bench.wire import Command, Wire
-from harness import CLI, Server
+from tests.bench import reports, scripts
+from tests.bench.data import PATTERN, Rosters, day
+from tests.bench.histories import random_users
+from tests.bench.race import Table, duration, median_of, ratio
+from tests.bench.wire import Command, Wire
+from tests.harness import CLI, Server
 
 ROSTERS = Rosters(10_000_000, 60)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from matplotlib import pyplot, ticker
 
-from bench.race import digits
+from tests.bench.race import digits
 
 
 def draw(speedups: Mapping[str, tuple[float, float]], file: Path) -> None:

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from bench import reports
-from bench.data import Rosters
-from bench.population import USERS
-from bench.race import Table, duration, median_of, race, ratio, require_equal
-from bench.wire import Wire, encode, integers
-from harness import Server
+from tests.bench import reports
+from tests.bench.data import Rosters
+from tests.bench.population import USERS
+from tests.bench.race import Table, duration, median_of, race, ratio, require_equal
+from tests.bench.wire import Wire, encode, integers
+from tests.harness import Server
 
 UNION = "SELECT groupBitmapOr(users) FROM days WHERE back < {}"
 

@@ -7,10 +7,10 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from bench import clickhouse, interfaces, population, user, user_shapes
-from bench.race import Table
-from bench.wire import Wire
-from harness import Cluster, Server
+from tests.bench import clickhouse, interfaces, population, user, user_shapes
+from tests.bench.race import Table
+from tests.bench.wire import Wire
+from tests.harness import Cluster, Server
 
 SUITES: dict[str, list[Callable[[Server, Wire], Table]]] = {
     "user": [user.targets],
@@ -61,7 +61,7 @@ def main() -> None:
         print(describe(server))
         tables = [suite(server, wire) for name in names for suite in SUITES[name]]
     if args.chart:
-        from bench.chart import draw
+        from tests.bench.chart import draw
 
         draw({work: speedup for table in tables for work, speedup in table.speedups.items()}, args.chart)
 

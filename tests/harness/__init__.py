@@ -1,0 +1,8 @@
+"""Private Redis and Valkey servers on loopback, for the tests and the benchmark."""
+
+from tests.harness.cluster import Cluster
+from tests.harness.paths import CLI, MODULE, ROOT, SERVER
+from tests.harness.server import Server, StartError, free_port
+from tests.harness.waiting import wait_for
+
+__all__ = ["CLI", "MODULE", "ROOT", "SERVER", "Cluster", "Server", "StartError", "free_port", "wait_for"]
