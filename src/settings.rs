@@ -2,7 +2,7 @@
 
 use signin_engine::Result;
 use signin_engine::day::Weekday;
-use signin_engine::population::Machine;
+use signin_engine::population::Hardware;
 use signin_engine::text::number;
 use signin_engine::tiers::WeeklyTiers;
 use signin_engine::vector::Backend;
@@ -21,7 +21,7 @@ pub struct Settings {
     pub max_user_offset: u64,
     pub max_jobs: u64,
     pub max_job_memory: u64,
-    pub machine: Machine,
+    pub hardware: Hardware,
 }
 
 pub struct Setting {
@@ -44,8 +44,8 @@ pub static ALL: [Setting; 9] = [
     setting!("max-user-offset" = "268435455", |text| max_user_offset = number(text, 0..=u32::MAX.into())?),
     setting!("max-jobs" = "256", |text| max_jobs = number(text, 1..=10_000)?),
     setting!("max-job-memory-mb" = "512", |text| max_job_memory = number(text, 1..=1 << 20)? << 20),
-    setting!("threads" = "auto", |text| machine.workers = workers::start(threads(text)? - 1)?),
-    setting!("vector" = "auto", |text| machine.backend = Backend::parse(text)?),
+    setting!("threads" = "auto", |text| hardware.workers = workers::start(threads(text)? - 1)?),
+    setting!("vector" = "auto", |text| hardware.backend = Backend::parse(text)?),
 ];
 
 fn threads(text: &[u8]) -> Result<usize> {
@@ -68,7 +68,7 @@ impl Settings {
             max_user_offset: 0,
             max_jobs: 0,
             max_job_memory: 0,
-            machine: Machine { backend: Backend::best(), workers: None },
+            hardware: Hardware { backend: Backend::best(), workers: None },
         }
     }
 }

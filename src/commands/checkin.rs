@@ -3,7 +3,7 @@
 use signin_engine::day::{Day, MAX_DAYS, Span};
 use signin_engine::keys::{User, locate};
 use signin_engine::pattern::Layout;
-use signin_engine::source::{Bitmaps, Fence, Source, Turn};
+use signin_engine::source::{Bitmaps, RosterCheck, Source, Unpaused};
 use signin_engine::syntax::{CLOCK, HISTORY, NUMBERING, Opt, WHO};
 use signin_engine::text::Quoted;
 use signin_engine::user::{Answers, Run, ask, ask_at_once};
@@ -165,7 +165,9 @@ fn assign(scope: &Scope, map: &Map, day: Day, users: &mut [User]) -> Result<Vec<
         ensure!(keys.pattern.day_named(map.name).is_none(), "IDS: {} is the name of a roster", Quoted(map.name));
         for day in days.clone() {
             keys.pattern.with_roster(day, |name| {
-                Turn::take(|turn| gate.read(turn, name)?.map_or(Ok(()), |roster| map.admit(name, roster)))
+                Unpaused::run(|unpaused| {
+                    gate.read(unpaused, name)?.map_or(Ok(()), |roster| map.check_roster(name, roster))
+                })
             })?;
             gate.due()?;
         }

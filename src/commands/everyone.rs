@@ -56,12 +56,12 @@ impl<'a> Everyone<'a> {
         let since = scope.optional_day(Opt::Since)?.unwrap_or(Day::FIRST);
         Ok(Population {
             source: scope.call.gate,
-            machine: &scope.call.settings.machine,
+            hardware: &scope.call.settings.hardware,
             clock: &self.clock,
             pattern: &scope.keys.pattern,
             filters: &self.filters,
             exclusions: &self.exclusions,
-            fence: scope.numbering.population_fence(),
+            roster_check: scope.numbering.population_check(),
             known: Span::new(since, scope.optional_day(Opt::Until)?.map_or(today, |until| until.min(today))),
         })
     }

@@ -4,7 +4,7 @@
 macro_rules! handler {
     ($function:ident) => {
         $crate::commands::Handler {
-            at_once: |call, reply| signin_engine::source::unpaused($function(call, reply)),
+            at_once: |call, reply| signin_engine::source::poll_once($function(call, reply)),
             boxed: |call, reply| Box::pin($function(call, reply)),
         }
     };

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use signin_engine::bucket::Bucket;
 use signin_engine::ids::IdMap;
 use signin_engine::keys::User;
-use signin_engine::source::{Fence, Turn, bits_in_use, pace};
+use signin_engine::source::{RosterCheck, Unpaused, bits_in_use, pace};
 use signin_engine::syntax::Opt;
 use signin_engine::text::{Quoted, decimal};
 use signin_engine::{Result, ensure, error};
@@ -41,8 +41,8 @@ impl<'a> Map<'a> {
     }
 
     pub fn with<R>(&self, work: impl FnOnce(&IdMap<Hash>) -> Result<R>) -> Result<R> {
-        Turn::take(|turn| {
-            let map = IdMap::open(self.name, self.gate.hash(turn, self.name)?)?;
+        Unpaused::run(|unpaused| {
+            let map = IdMap::open(self.name, self.gate.hash(unpaused, self.name)?)?;
             self.count.set(map.exists().then(|| map.count()));
             work(&map)
         })
@@ -62,8 +62,8 @@ impl<'a> Map<'a> {
     }
 }
 
-impl Fence for Map<'_> {
-    fn admit(&self, name: &[u8], roster: &[u8]) -> Result<()> {
+impl RosterCheck for Map<'_> {
+    fn check_roster(&self, name: &[u8], roster: &[u8]) -> Result<()> {
         let covered = || self.count.get().is_some_and(|count| bits_in_use(roster) <= count);
         if !covered() {
             self.with(|_| Ok(()))?;
@@ -99,13 +99,13 @@ impl<'a> Numbering<'a> {
 
     /// The check on rosters for a call that names its users.
     #[inline]
-    pub fn fence(&self) -> Option<&dyn Fence> {
+    pub fn roster_check(&self) -> Option<&dyn RosterCheck> {
         self.map().map(|map| map as _)
     }
 
     /// The check on rosters for a call about everyone in them.
-    pub fn population_fence(&self) -> Option<&dyn Fence> {
-        if let Self::Bucket(bucket) = self { Some(bucket) } else { self.fence() }
+    pub fn population_check(&self) -> Option<&dyn RosterCheck> {
+        if let Self::Bucket(bucket) = self { Some(bucket) } else { self.roster_check() }
     }
 
     /// A map's bits are left to [`Map::look_up`].

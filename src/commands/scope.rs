@@ -129,7 +129,12 @@ impl<'a> Scope<'a> {
 
     #[inline(always)]
     pub fn records(&self) -> Records<'_> {
-        Records { keys: &self.keys, excuses: &self.excuses, timeline: &self.timeline, fence: self.numbering.fence() }
+        Records {
+            keys: &self.keys,
+            excuses: &self.excuses,
+            timeline: &self.timeline,
+            roster_check: self.numbering.roster_check(),
+        }
     }
 
     /// `from` and `to`.

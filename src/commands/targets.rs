@@ -1,8 +1,8 @@
 //! The keys that a write goes to.
 
 use signin_engine::day::{Day, Span};
-use signin_engine::keys::{Key, Keys, User};
-use signin_engine::source::Fence;
+use signin_engine::keys::{KeyPeriod, Keys, User};
+use signin_engine::source::RosterCheck;
 use signin_engine::text::Quoted;
 use signin_engine::{Result, ensure};
 
@@ -15,7 +15,7 @@ const MAX_PAIRS: usize = 4000;
 /// One key of a write.
 pub struct Target<'t> {
     pub keys: &'t Keys<'t>,
-    pub key: Key,
+    pub key: KeyPeriod,
     pub name: &'t [u8],
     pub users: &'t [User<'t>],
     /// The index of the first of `users`, if the key is the command's own and not one of `ALSO`.
@@ -68,7 +68,7 @@ impl Scope<'_> {
         if let Some(map) = self.numbering.map() {
             ensure!(map.name != target.name, "IDS: {} is also a key that this call writes", Quoted(map.name));
             if let Some(roster) = bitmap.contents().filter(|_| target.keys.are_rosters()) {
-                map.admit(target.name, roster)?;
+                map.check_roster(target.name, roster)?;
             }
         }
         Ok(bitmap)

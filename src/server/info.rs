@@ -12,11 +12,11 @@ pub unsafe extern "C" fn section(context: *mut raw::RedisModuleInfoCtx, _crashin
     let _ = guarded(|| {
         let settings = config::current();
         let clock = Clock::new(settings.zone.clone(), settings.day_start, now());
-        let threads = 1 + settings.machine.workers.as_ref().map_or(0, |pool| pool.current_num_threads());
+        let threads = 1 + settings.hardware.workers.as_ref().map_or(0, |pool| pool.current_num_threads());
         let state = [
             ("timezone", clock.zone().to_string()),
             ("today", clock.today().to_string()),
-            ("vector", settings.machine.backend.name().into()),
+            ("vector", settings.hardware.backend.name().into()),
             ("threads", threads.to_string()),
         ];
         let counters = stats::ALL.iter().map(|(name, counter)| (*name, counter.get().to_string()));

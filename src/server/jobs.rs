@@ -15,7 +15,7 @@ use std::ptr::null_mut;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use signin_engine::source::unpaused;
+use signin_engine::source::poll_once;
 use signin_engine::{Result, ensure};
 
 use super::api::{Context, Global, guarded, raw};
@@ -110,7 +110,7 @@ pub fn start(context: Context, gate: Rc<Gate>, mut work: Work) -> Result<()> {
     let (used, began) = scheduler(|scheduler| scheduler.used);
     let mut outcome = None;
     if used < SLICE {
-        outcome = unpaused(work.as_mut());
+        outcome = poll_once(work.as_mut());
         if let Some(Ok(reply)) = outcome
             .as_ref()
             .filter(|outcome| outcome.as_ref().is_ok_and(|reply| reply.page_count() <= MAX_INLINE_PAGES))
@@ -213,7 +213,7 @@ impl Job {
         // SAFETY: the client is blocked. This makes SLOWLOG and INFO commandstats count the slices.
         unsafe { api!(RedisModule_BlockedClientMeasureTimeStart)(self.client) };
         if let Stage::Computing(work) = &mut self.stage {
-            let outcome = guarded(|| self.gate.during(context, deadline, || unpaused(work.as_mut()).transpose()));
+            let outcome = guarded(|| self.gate.during(context, deadline, || poll_once(work.as_mut()).transpose()));
             match outcome {
                 Ok(None) => {}
                 Ok(Some(reply)) => self.stage = Stage::Replying(reply.into_pages().into_iter()),

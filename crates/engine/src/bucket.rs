@@ -2,7 +2,7 @@
 
 use crate::pattern::{MAX_TEXT, Pattern};
 use crate::slot::hash_tag;
-use crate::source::{Fence, bits_in_use};
+use crate::source::{RosterCheck, bits_in_use};
 use crate::text::{Quoted, number};
 use crate::{Result, ensure, error};
 
@@ -66,8 +66,8 @@ impl Bucket {
     }
 }
 
-impl Fence for Bucket {
-    fn admit(&self, name: &[u8], roster: &[u8]) -> Result<()> {
+impl RosterCheck for Bucket {
+    fn check_roster(&self, name: &[u8], roster: &[u8]) -> Result<()> {
         ensure!(
             bits_in_use(roster) <= self.size,
             "BUCKET: the roster {} has users outside a bucket of size {}; check the size",

@@ -32,7 +32,7 @@ pub struct Keys<'a> {
 
 /// One of a pattern's keys, for any user.
 #[derive(Clone, Copy, Debug)]
-pub struct Key {
+pub struct KeyPeriod {
     pub days: Span,
     date: Civil,
     first_bit: u8,
@@ -62,9 +62,9 @@ impl<'a> Keys<'a> {
 
     /// The key that holds `day`.
     #[inline]
-    pub fn key(&self, day: Day) -> Key {
+    pub fn key(&self, day: Day) -> KeyPeriod {
         if self.pattern.layout() == Layout::Plain {
-            return Key { days: self.days(), date: Day::FIRST.civil(), first_bit: 0 };
+            return KeyPeriod { days: self.days(), date: Day::FIRST.civil(), first_bit: 0 };
         }
         let date = day.civil();
         let (ordinal, length) = match self.pattern.layout() {
@@ -72,11 +72,11 @@ impl<'a> Keys<'a> {
             Layout::Year => (date.day_of_year().into(), date.days_in_year().into()),
             _ => (1, 1),
         };
-        Key { days: Span::new(day - (ordinal - 1), day + (length - ordinal)), date, first_bit: self.first_bit }
+        KeyPeriod { days: Span::new(day - (ordinal - 1), day + (length - ordinal)), date, first_bit: self.first_bit }
     }
 
     /// The keys that hold the days of `span`, in order.
-    pub fn covering(&self, span: Span) -> impl Iterator<Item = Key> {
+    pub fn covering(&self, span: Span) -> impl Iterator<Item = KeyPeriod> {
         let span = span.within(self.days());
         let key = move |day| span.contains(day).then(|| self.key(day));
         std::iter::successors(key(span.first), move |earlier| key(earlier.days.last + 1))
@@ -84,7 +84,7 @@ impl<'a> Keys<'a> {
 
     /// Lends the name that `key` has for `user`.
     #[inline]
-    pub fn with_name<R>(&self, key: Key, user: User, work: impl FnOnce(&[u8]) -> R) -> R {
+    pub fn with_name<R>(&self, key: KeyPeriod, user: User, work: impl FnOnce(&[u8]) -> R) -> R {
         if self.pattern.is_literal() {
             return work(self.pattern.text());
         }
@@ -92,7 +92,7 @@ impl<'a> Keys<'a> {
     }
 
     #[inline]
-    pub fn bit(&self, key: Key, day: Day, user: User) -> u64 {
+    pub fn bit(&self, key: KeyPeriod, day: Day, user: User) -> u64 {
         if self.are_rosters() { user.bit } else { (day - key.days.first) as u64 + u64::from(key.first_bit) }
     }
 }

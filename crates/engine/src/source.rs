@@ -1,6 +1,6 @@
 //! What a query needs from whoever holds the data.
 //!
-//! A server moves and frees strings whenever it runs, so bytes are only ever lent for a [`Turn`], and no turn can
+//! A server moves and frees strings whenever it runs, so bytes are only ever lent for a [`Unpaused`], and no turn can
 //! span a pause. Across pauses a query holds [`Input`]s, which name strings without pointing at them.
 
 use std::marker::PhantomData;
@@ -28,11 +28,11 @@ pub mod cost {
 }
 
 /// Proof that the query is not paused. It exists only inside a plain closure, where nothing can be awaited.
-pub struct Turn(PhantomData<*const ()>);
+pub struct Unpaused(PhantomData<*const ()>);
 
-impl Turn {
+impl Unpaused {
     #[inline]
-    pub fn take<R>(work: impl FnOnce(&Self) -> R) -> R {
+    pub fn run<R>(work: impl FnOnce(&Self) -> R) -> R {
         work(&Self(PhantomData))
     }
 }
@@ -55,7 +55,7 @@ impl Input {
 
 pub trait Bitmaps {
     /// At least `input.len` bytes.
-    fn bytes<'t>(&'t self, turn: &'t Turn, input: Input) -> Result<&'t [u8]>;
+    fn bytes<'t>(&'t self, unpaused: &'t Unpaused, input: Input) -> Result<&'t [u8]>;
 
     /// Records work done; see [`cost`].
     fn spend(&self, work: usize);
@@ -66,10 +66,10 @@ pub trait Bitmaps {
 
 pub trait Source: Bitmaps {
     /// The string at `name`, or `None` if there is no such key.
-    fn read<'t>(&'t self, turn: &'t Turn, name: &[u8]) -> Result<Option<&'t [u8]>>;
+    fn read<'t>(&'t self, unpaused: &'t Unpaused, name: &[u8]) -> Result<Option<&'t [u8]>>;
 
     /// Like `read`, and registers the string as an input.
-    fn keep<'t>(&'t self, turn: &'t Turn, name: &[u8]) -> Result<Option<(Input, &'t [u8])>>;
+    fn keep<'t>(&'t self, unpaused: &'t Unpaused, name: &[u8]) -> Result<Option<(Input, &'t [u8])>>;
 
     /// Ends the query with an error if, during a pause, a key that the pattern [covers](Pattern::covers) is removed or
     /// replaced.
@@ -97,7 +97,7 @@ pub async fn pace(bitmaps: &(impl Bitmaps + ?Sized), work: usize) -> Result<()> 
 
 /// Runs `query` until it ends or pauses. Nothing ever wakes a query: its owner polls it again when it likes.
 #[inline]
-pub fn unpaused<T>(query: impl Future<Output = T>) -> Option<T> {
+pub fn poll_once<T>(query: impl Future<Output = T>) -> Option<T> {
     match pin!(query).poll(&mut Context::from_waker(Waker::noop())) {
         Poll::Ready(result) => Some(result),
         Poll::Pending => None,
@@ -105,8 +105,8 @@ pub fn unpaused<T>(query: impl Future<Output = T>) -> Option<T> {
 }
 
 /// A check on every roster that a call opens: that its bits are ones which the call's numbering of users can have.
-pub trait Fence {
-    fn admit(&self, name: &[u8], roster: &[u8]) -> Result<()>;
+pub trait RosterCheck {
+    fn check_roster(&self, name: &[u8], roster: &[u8]) -> Result<()>;
 }
 
 /// One more than the highest bit that is set near the end of a roster, or 0. Check-ins end a roster on a set bit, so

@@ -9,7 +9,7 @@
 //! 4. if the key is missing, that its slot is not being moved, or it may merely be on the other node.
 //!
 //! Bytes are lent straight from the server's strings. They stay valid until the key is written or the event loop runs:
-//! a `Turn` can't span a pause, and [`write`] is only used outside one.
+//! a `Unpaused` can't span a pause, and [`write`] is only used outside one.
 
 mod acl;
 mod cluster;

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use signin_engine::day::Span;
 use signin_engine::pattern::Pattern;
-use signin_engine::source::{Bitmaps, Input, Source, Turn};
+use signin_engine::source::{Bitmaps, Input, Source, Unpaused};
 use signin_engine::text::Quoted;
 use signin_engine::{Result, error};
 
@@ -29,23 +29,24 @@ impl Gate {
     }
 
     /// The hash at `name`, if there is one.
-    pub fn hash<'t>(&'t self, _: &'t Turn, name: &[u8]) -> Result<Option<Hash<'t>>> {
+    pub fn hash<'t>(&'t self, _: &'t Unpaused, name: &[u8]) -> Result<Option<Hash<'t>>> {
         let key = self.open(name, Access::Read, HASH)?;
         Ok(key.existed().then(|| Hash(key, &self.meter)))
     }
 }
 
 impl Bitmaps for Gate {
-    fn bytes<'t>(&'t self, turn: &'t Turn, input: Input) -> Result<&'t [u8]> {
+    fn bytes<'t>(&'t self, unpaused: &'t Unpaused, input: Input) -> Result<&'t [u8]> {
         let kept = &mut self.memory().kept.borrow_mut()[input.id];
         if kept.epoch != self.memory().epoch.get() {
-            kept.bytes = self.read(turn, &kept.name)?.filter(|bytes| bytes.len() >= input.len).ok_or_else(|| {
-                error!(
-                    Transient,
-                    "the key {} was removed or replaced during this read; send it again",
-                    Quoted(&kept.name)
-                )
-            })?;
+            kept.bytes =
+                self.read(unpaused, &kept.name)?.filter(|bytes| bytes.len() >= input.len).ok_or_else(|| {
+                    error!(
+                        Transient,
+                        "the key {} was removed or replaced during this read; send it again",
+                        Quoted(&kept.name)
+                    )
+                })?;
             kept.epoch = self.memory().epoch.get();
         }
         // SAFETY: the bytes were opened since the last pause, and a query writes nothing before it is done reading.
@@ -65,16 +66,16 @@ impl Bitmaps for Gate {
 
 impl Source for Gate {
     #[inline]
-    fn read<'t>(&'t self, _: &'t Turn, name: &[u8]) -> Result<Option<&'t [u8]>> {
+    fn read<'t>(&'t self, _: &'t Unpaused, name: &[u8]) -> Result<Option<&'t [u8]>> {
         let key = self.open(name, Access::Read, STRING)?;
         // SAFETY: the string is neither written nor moved during a turn.
         Ok(key.existed().then(|| unsafe { &*key.bytes(raw::REDISMODULE_READ) }))
     }
 
-    fn keep<'t>(&'t self, turn: &'t Turn, name: &[u8]) -> Result<Option<(Input, &'t [u8])>> {
+    fn keep<'t>(&'t self, unpaused: &'t Unpaused, name: &[u8]) -> Result<Option<(Input, &'t [u8])>> {
         // With what the query itself notes about an input.
         const OVERHEAD: usize = 160;
-        let Some(bytes) = self.read(turn, name)? else { return Ok(None) };
+        let Some(bytes) = self.read(unpaused, name)? else { return Ok(None) };
         self.reserve(name.len() + OVERHEAD)?;
         let mut kept = self.memory().kept.borrow_mut();
         kept.push(Kept { name: name.into(), bytes, epoch: self.memory().epoch.get() });

@@ -10,7 +10,7 @@ use arrayvec::ArrayVec;
 
 use super::buffer::{Buffer, Pool};
 use crate::Result;
-use crate::source::{Bitmaps, Input, Turn, cost, pace};
+use crate::source::{Bitmaps, Input, Unpaused, cost, pace};
 use crate::vector::{self, Backend, GROUP, LINE, Line};
 
 /// The most bytes that a block covers.
@@ -106,7 +106,7 @@ impl<'a> Block<'a> {
         'a: 's,
     {
         let (bytes, mut work) = (self.lines * LINE, 4 * cost::STEP);
-        let result = Turn::take(|turn| {
+        let result = Unpaused::run(|unpaused| {
             let mut padded = Vec::new();
             let mut lines = ArrayVec::<&[Line], { 2 * GROUP }>::new();
             let mut first_reads = ArrayVec::<usize, { 2 * GROUP }>::new();
@@ -118,7 +118,7 @@ impl<'a> Block<'a> {
                     Set::Built(buffer) => buffer,
                     Set::Stored(input) => {
                         first_reads.extend(self.cold.get(input.id).and_then(Cell::get).map(|input| input.id));
-                        let rest = &self.bitmaps.bytes(turn, *input)?[self.start..input.len.min(self.end)];
+                        let rest = &self.bitmaps.bytes(unpaused, *input)?[self.start..input.len.min(self.end)];
                         if rest.len() < bytes {
                             padded.push((lines.len(), self.padded(rest)));
                         }
@@ -131,7 +131,7 @@ impl<'a> Block<'a> {
             }
             for id in &first_reads {
                 if first_reads.len() < ENOUGH_STREAMS {
-                    work += self.warm(turn, *id)?;
+                    work += self.warm(unpaused, *id)?;
                 }
                 self.cold[*id].set(None);
             }
@@ -143,7 +143,7 @@ impl<'a> Block<'a> {
 
     /// Memory delivers one stream at half the speed of several. So when an operation is about to read a lone input for
     /// the first time, that input's neighbours, which the query will want next, are pulled into the cache with it.
-    fn warm(&self, turn: &Turn, id: usize) -> Result<usize> {
+    fn warm(&self, unpaused: &Unpaused, id: usize) -> Result<usize> {
         let (bytes, group) = (self.lines * LINE, &self.cold[id / GROUP * GROUP..]);
         let mut sets = ArrayVec::<&[Line], GROUP>::new();
         for input in group
@@ -152,7 +152,7 @@ impl<'a> Block<'a> {
             .filter_map(Cell::take)
             .filter(|input| input.len.min(self.end) >= self.start + bytes)
         {
-            sets.push(self.bitmaps.bytes(turn, input)?[self.start..][..bytes].as_chunks().0);
+            sets.push(self.bitmaps.bytes(unpaused, input)?[self.start..][..bytes].as_chunks().0);
         }
         if sets.len() >= ENOUGH_STREAMS {
             std::hint::black_box(by_size!(sets, |sets| vector::count_union(self.backend, sets, None)));

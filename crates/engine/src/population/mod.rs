@@ -21,7 +21,7 @@ mod windows;
 
 pub use after::After;
 pub use lifecycle::Lifecycle;
-pub use pass::Machine;
+pub use pass::Hardware;
 pub use retention::Retention;
 pub use segment::Condition;
 
@@ -30,17 +30,17 @@ use crate::clock::{Clock, zone_not_chosen};
 use crate::day::Span;
 use crate::pattern::Pattern;
 use crate::period::By;
-use crate::source::{Fence, Source};
+use crate::source::{RosterCheck, Source};
 
 /// The users in a pattern's rosters who are in every filter and in no exclusion. Each query is a method.
 pub struct Population<'a, S> {
     pub source: &'a S,
-    pub machine: &'a Machine,
+    pub hardware: &'a Hardware,
     pub clock: &'a Clock,
     pub pattern: &'a Pattern<'a>,
     pub filters: &'a [&'a [u8]],
     pub exclusions: &'a [&'a [u8]],
-    pub fence: Option<&'a dyn Fence>,
+    pub roster_check: Option<&'a dyn RosterCheck>,
     /// Days outside are empty. It ends today at the latest.
     pub known: Span,
 }

@@ -12,12 +12,12 @@ use super::block::Block;
 use super::buffer::Pool;
 use super::grid::{Grid, Shape};
 use crate::Result;
-use crate::source::{Bitmaps, Input, Source, Turn, cost, pace, unpaused};
+use crate::source::{Bitmaps, Input, Source, Unpaused, cost, pace, poll_once};
 use crate::vector::Backend;
 
 /// What queries run on.
 #[derive(Clone)]
-pub struct Machine {
+pub struct Hardware {
     pub backend: Backend,
     /// Threads besides the caller's. They run only while the caller waits for them.
     pub workers: Option<Arc<ThreadPool>>,
@@ -30,7 +30,7 @@ struct Pinned<'t> {
 }
 
 impl Bitmaps for Pinned<'_> {
-    fn bytes<'t>(&'t self, _: &'t Turn, input: Input) -> Result<&'t [u8]> {
+    fn bytes<'t>(&'t self, _: &'t Unpaused, input: Input) -> Result<&'t [u8]> {
         Ok(self.strings[input.id])
     }
 
@@ -80,10 +80,10 @@ impl<S: Source> Population<'_, S> {
         start: impl Fn() -> T,
         fold: impl AsyncFn(&Block, &mut T) -> Result<()> + Sync,
     ) -> Result<Vec<T>> {
-        let workers = self.machine.workers.as_deref().filter(|_| self.source.deadline().is_some());
+        let workers = self.hardware.workers.as_deref().filter(|_| self.source.deadline().is_some());
         let grid = Grid::new(
             self.source,
-            self.machine.backend,
+            self.hardware.backend,
             &shape,
             1 + workers.map_or(0, ThreadPool::current_num_threads),
         )?;
@@ -93,16 +93,17 @@ impl<S: Source> Population<'_, S> {
             let (next, inputs) = (AtomicUsize::new(0), shape.by_id());
             while next.load(Ordering::Relaxed) < grid.count() {
                 pace(self.source, cost::CLOCK).await?;
-                Turn::take(|turn| {
-                    let strings =
-                        inputs.iter().map(|input| input.map_or(Ok(&[][..]), |input| self.source.bytes(turn, input)));
+                Unpaused::run(|unpaused| {
+                    let strings = inputs
+                        .iter()
+                        .map(|input| input.map_or(Ok(&[][..]), |input| self.source.bytes(unpaused, input)));
                     let (strings, deadline) = (strings.collect::<Result<Vec<_>>>()?, self.source.deadline());
                     together(workers, &mut lanes, |lane| {
                         let pinned = Pinned { strings: &strings, work: Cell::new(0) };
                         let indexes = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
                         for index in indexes.take_while(|index| *index < grid.count()) {
                             let block = grid.block(index, &pinned, &lane.pool);
-                            unpaused(fold(&block, &mut lane.tally)).expect("pinned inputs never pause")?;
+                            poll_once(fold(&block, &mut lane.tally)).expect("pinned inputs never pause")?;
                             if deadline.is_none_or(|deadline| Instant::now() >= deadline) {
                                 break;
                             }

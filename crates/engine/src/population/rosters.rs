@@ -8,7 +8,7 @@ use crate::Result;
 use crate::day::{Day, Span};
 use crate::pattern::Pattern;
 use crate::period::By;
-use crate::source::{Input, Source, Turn, pace};
+use crate::source::{Input, Source, Unpaused, pace};
 
 /// The rosters of some days that hold anything, in order.
 #[derive(Default)]
@@ -78,9 +78,9 @@ impl<S: Source> Population<'_, S> {
             return Ok(None);
         }
         pattern.with_roster(day, |name| {
-            Turn::take(|turn| {
-                let Some((input, bytes)) = self.source.keep(turn, name)? else { return Ok(None) };
-                self.fence.map_or(Ok(()), |fence| fence.admit(name, bytes))?;
+            Unpaused::run(|unpaused| {
+                let Some((input, bytes)) = self.source.keep(unpaused, name)? else { return Ok(None) };
+                self.roster_check.map_or(Ok(()), |check| check.check_roster(name, bytes))?;
                 Ok(Some(input).filter(|input| input.len > 0))
             })
         })
@@ -110,7 +110,10 @@ impl<S: Source> Population<'_, S> {
 
     pub(super) fn audience(&self) -> Result<Audience> {
         let find = |names: &[&[u8]]| -> Result<Vec<_>> {
-            names.iter().map(|name| Turn::take(|turn| Ok(self.source.keep(turn, name)?.map(|found| found.0)))).collect()
+            names
+                .iter()
+                .map(|name| Unpaused::run(|unpaused| Ok(self.source.keep(unpaused, name)?.map(|found| found.0))))
+                .collect()
         };
         Ok(Audience {
             filters: find(self.filters)?.into_iter().collect(),

@@ -47,7 +47,7 @@ impl<S: Source> Population<'_, S> {
         // A page often needs only a few thousand users, so small blocks waste less.
         let shape = Shape { block: 4 << 10, reads_all: false, tally: count * 8, ..segment.shape() };
         let (grid, pool, mut bits) =
-            (Grid::new(self.source, self.machine.backend, &shape, 1)?, Pool::default(), Vec::new());
+            (Grid::new(self.source, self.hardware.backend, &shape, 1)?, Pool::default(), Vec::new());
         for index in grid.index_near((cursor / 8) as usize)..grid.count() {
             let block = grid.block(index, self.source, &pool);
             let users = segment.users(&block).await?;
@@ -67,7 +67,7 @@ impl<S: Source> Population<'_, S> {
     pub async fn bitmap(&self, conditions: &[Condition]) -> Result<(u64, Vec<u8>)> {
         let segment = self.plan_segment(conditions).await?;
         let (shape, pool) = (segment.shape(), Pool::default());
-        let grid = Grid::new(self.source, self.machine.backend, &shape, 1)?;
+        let grid = Grid::new(self.source, self.hardware.backend, &shape, 1)?;
         // The bitmap, and the copy that storing it makes.
         self.source.reserve(2 * shape.extent)?;
         let (mut bitmap, mut size, mut used) = (Vec::with_capacity(shape.extent), 0, 0);

@@ -13,7 +13,7 @@ use crate::Result;
 use crate::clock::Timeline;
 use crate::day::Span;
 use crate::keys::{Keys, User};
-use crate::source::{Input, Source, Turn, cost, pace};
+use crate::source::{Input, Source, Unpaused, cost, pace};
 use crate::user::{Question, Records, Streak, UserDays};
 use crate::vector::GROUP;
 
@@ -73,12 +73,12 @@ impl<S: Source> Population<'_, S> {
             self.source.watch(pattern, span);
         }
         let (keys, timeline) = (Keys::new(self.pattern.clone()), Timeline::Dates(self.clock.clone()));
-        let records = Records { keys: &keys, excuses: &holidays, timeline: &timeline, fence: None };
+        let records = Records { keys: &keys, excuses: &holidays, timeline: &timeline, roster_check: None };
         let mut steps = Vec::new();
         for day in span.days().rev() {
             let for_all = streak.rules.grace && day == streak.day
-                || Turn::take(|turn| {
-                    UserDays::new(self.source, turn, records, self.known, User::UNNAMED)
+                || Unpaused::run(|unpaused| {
+                    UserDays::new(self.source, unpaused, records, self.known, User::UNNAMED)
                         .is_excused(day, streak.rules.rest)
                 })?;
             let excused = rosters.iter().filter_map(|keys| self.roster(&keys.pattern, day).transpose());

@@ -15,7 +15,7 @@ use crate::Result;
 use crate::clock::{Timeline, zone_not_chosen};
 use crate::day::Span;
 use crate::keys::{Keys, User};
-use crate::source::{Fence, Source, Turn, cost, pause};
+use crate::source::{RosterCheck, Source, Unpaused, cost, pause};
 
 /// Where the days are read from.
 #[derive(Clone, Copy)]
@@ -23,7 +23,7 @@ pub struct Records<'a> {
     pub keys: &'a Keys<'a>,
     pub excuses: &'a [Keys<'a>],
     pub timeline: &'a Timeline,
-    pub fence: Option<&'a dyn Fence>,
+    pub roster_check: Option<&'a dyn RosterCheck>,
 }
 
 /// A walk over a user's days in steps of at most 64, so that it can be paused between any two.
@@ -54,9 +54,9 @@ pub fn ask_at_once<Q: Question>(
     if records.timeline.suspect_day(question.asked()).is_some() {
         return Ok(None);
     }
-    Turn::take(|turn| {
+    Unpaused::run(|unpaused| {
         let (mut days, mut state) =
-            (UserDays::new(source, turn, records, records.timeline.past(), user), question.start(0));
+            (UserDays::new(source, unpaused, records, records.timeline.past(), user), question.start(0));
         while !question.step(&mut state, &mut days)? {
             source.spend(cost::STEP);
             if source.due()? {
@@ -103,8 +103,8 @@ async fn walk<Q: Question>(
     let pauses_within_users = all_keys().any(Keys::are_rosters);
     all_keys().filter(|_| pauses_within_users).for_each(|keys| source.watch(&keys.pattern, readable));
     while !round.is_empty() {
-        Turn::take(|turn| {
-            let mut days = UserDays::new(source, turn, records, readable, User::UNNAMED);
+        Unpaused::run(|unpaused| {
+            let mut days = UserDays::new(source, unpaused, records, readable, User::UNNAMED);
             while let Some(&index) = round.get(at) {
                 days.turn_to(users, &round[at..]);
                 let done = question.step(&mut states[index as usize], &mut days)?;

@@ -10,8 +10,8 @@ use super::{Records, lowest};
 use crate::Result;
 use crate::day::{Day, Rest, Span};
 use crate::error::Kind;
-use crate::keys::{Key, Keys, User, locate};
-use crate::source::{Fence, Source, Turn, cost};
+use crate::keys::{KeyPeriod, Keys, User, locate};
+use crate::source::{RosterCheck, Source, Unpaused, cost};
 use crate::vector::prefetch;
 
 const GATHERED_USERS: usize = 32;
@@ -27,8 +27,8 @@ pub(super) struct Word {
 /// What all patterns of a call share.
 struct Context<'t, S> {
     source: &'t S,
-    turn: &'t Turn,
-    fence: Option<&'t dyn Fence>,
+    unpaused: &'t Unpaused,
+    roster_check: Option<&'t dyn RosterCheck>,
     user: User<'t>,
     /// A batch's users; otherwise empty.
     batch: &'t [User<'t>],
@@ -42,7 +42,7 @@ struct Reader<'t> {
     /// The days that can hold a check-in.
     readable: Span,
     /// The history that was read last.
-    key: Option<Key>,
+    key: Option<KeyPeriod>,
     /// Its bytes, if they are the current user's.
     history: Option<&'t [u8]>,
     /// The rosters of consecutive days, going back from `latest`. A batch's users move in step, and so share them.
@@ -61,7 +61,13 @@ pub struct UserDays<'t, S> {
 
 impl<'t, S: Source> UserDays<'t, S> {
     #[inline]
-    pub(crate) fn new(source: &'t S, turn: &'t Turn, records: Records<'t>, readable: Span, user: User<'t>) -> Self {
+    pub(crate) fn new(
+        source: &'t S,
+        unpaused: &'t Unpaused,
+        records: Records<'t>,
+        readable: Span,
+        user: User<'t>,
+    ) -> Self {
         let reader = |keys: &'t Keys| Reader {
             keys,
             readable: readable.within(keys.days()),
@@ -73,7 +79,7 @@ impl<'t, S: Source> UserDays<'t, S> {
             gathered_span: readable,
         };
         Self {
-            context: Context { source, turn, fence: records.fence, user, batch: &[], queue: &[] },
+            context: Context { source, unpaused, roster_check: records.roster_check, user, batch: &[], queue: &[] },
             checkins: reader(records.keys),
             excuses: if records.excuses.is_empty() { Vec::new() } else { records.excuses.iter().map(reader).collect() },
         }
@@ -171,9 +177,9 @@ impl<'t> Reader<'t> {
     }
 
     #[inline]
-    fn open_history(&mut self, context: &Context<'t, impl Source>, day: Day) -> Result<(Key, &'t [u8])> {
+    fn open_history(&mut self, context: &Context<'t, impl Source>, day: Day) -> Result<(KeyPeriod, &'t [u8])> {
         let key = self.key.filter(|key| key.days.contains(day)).unwrap_or_else(|| self.keys.key(day));
-        let bytes = self.keys.with_name(key, context.user, |name| context.source.read(context.turn, name))?;
+        let bytes = self.keys.with_name(key, context.user, |name| context.source.read(context.unpaused, name))?;
         let bytes = bytes.unwrap_or_default();
         (self.key, self.history) = (Some(key), Some(bytes));
         Ok((key, bytes))
@@ -225,8 +231,8 @@ impl<'t> Reader<'t> {
     #[inline]
     fn open_roster(&self, context: &Context<'t, impl Source>, day: Day) -> Result<&'t [u8]> {
         self.keys.pattern.with_roster(day, |name| {
-            let Some(roster) = context.source.read(context.turn, name)? else { return Ok(&[][..]) };
-            context.fence.map_or(Ok(()), |fence| fence.admit(name, roster)).map(|()| roster)
+            let Some(roster) = context.source.read(context.unpaused, name)? else { return Ok(&[][..]) };
+            context.roster_check.map_or(Ok(()), |check| check.check_roster(name, roster)).map(|()| roster)
         })
     }
 }

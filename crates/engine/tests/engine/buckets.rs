@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use signin_engine::bucket::{Bucket, MAX_SIZE, MAX_USER};
 use signin_engine::slot::{retagged, slot};
-use signin_engine::source::Fence;
+use signin_engine::source::RosterCheck;
 
 use crate::support::{refused, seeded};
 

@@ -6,7 +6,7 @@ use signin_engine::clock::Timeline;
 use signin_engine::day::{Day, Rest, Span};
 use signin_engine::error::Kind;
 use signin_engine::keys::{Keys, User};
-use signin_engine::source::Fence;
+use signin_engine::source::RosterCheck;
 use signin_engine::user::{Count, Records, Rules, Streak, ask, ask_at_once};
 
 use crate::support::dice::Dice;
@@ -22,9 +22,9 @@ fn memory() -> Memory {
 }
 
 /// Lends the rosters at noon in UTC on 31 January.
-fn with_records<R>(zone: &str, fence: Option<&dyn Fence>, work: impl FnOnce(Records) -> R) -> R {
+fn with_records<R>(zone: &str, roster_check: Option<&dyn RosterCheck>, work: impl FnOnce(Records) -> R) -> R {
     let timeline = Timeline::Dates(clock(zone, "00:00", "2025-01-31T12:00:00Z"));
-    work(Records { keys: &Keys::new(pattern("%F")), excuses: &[], timeline: &timeline, fence })
+    work(Records { keys: &Keys::new(pattern("%F")), excuses: &[], timeline: &timeline, roster_check })
 }
 
 fn streak(memory: &Memory, records: Records, user: User, date: &str) -> Result<u32> {

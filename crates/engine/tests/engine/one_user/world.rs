@@ -113,7 +113,7 @@ impl World {
     }
 
     pub fn records(&self) -> Records<'_> {
-        Records { keys: &self.keys, excuses: &self.excuses, timeline: &self.timeline, fence: None }
+        Records { keys: &self.keys, excuses: &self.excuses, timeline: &self.timeline, roster_check: None }
     }
 
     pub fn users(&self) -> Vec<User<'_>> {

@@ -20,12 +20,12 @@ fn world() -> World {
 
 /// The outcome of each kind of query.
 fn outcomes(mut world: World, prepare: impl Fn(&mut Memory)) -> Vec<Result<Answer>> {
-    let machine = machines(false).next().unwrap();
+    let hardware = machines(false).next().unwrap();
     let queries = whole_queries(&world);
     let ask = |query| {
         let mut memory = world.memory().with_haste(1.0);
         prepare(&mut memory);
-        world.ask(query, &memory, &machine)
+        world.ask(query, &memory, &hardware)
     };
     queries.iter().map(ask).collect()
 }
@@ -43,7 +43,7 @@ fn the_default_zone_does_not_hide_tomorrows_roster() {
 #[test]
 fn a_fence_sees_the_rosters() {
     let mut world = world();
-    world.fence = Some(&Bucket { index: 0, size: 7 });
+    world.roster_check = Some(&Bucket { index: 0, size: 7 });
     outcomes(world, |_| ()).into_iter().for_each(|outcome| refused(outcome, "outside a bucket"));
 }
 
@@ -63,12 +63,12 @@ fn the_sources_errors_end_every_query() {
 fn a_segment_needs_something_that_says_who_exists() {
     let mut world = world();
     let absent = Query::Segment(vec![Condition { span: world.days, least: 0, most: 0 }]);
-    let (memory, machine) = (world.memory(), machines(false).next().unwrap());
-    refused(world.ask(&absent, &memory, &machine), "nothing says who exists");
+    let (memory, hardware) = (world.memory(), machines(false).next().unwrap());
+    refused(world.ask(&absent, &memory, &hardware), "nothing says who exists");
     world.put("all", 20, [0, 1, 159]);
     world.filters = vec![b"all"];
     let memory = world.memory();
-    assert_eq!(world.ask(&absent, &memory, &machine), Ok(Answer::Count(2)));
+    assert_eq!(world.ask(&absent, &memory, &hardware), Ok(Answer::Count(2)));
 }
 
 #[test]

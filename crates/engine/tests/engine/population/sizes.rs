@@ -2,7 +2,7 @@
 
 use signin_engine::day::{Day, Rest, Span};
 use signin_engine::period::By;
-use signin_engine::population::{Condition, Machine};
+use signin_engine::population::{Condition, Hardware};
 use signin_engine::user::{Rules, Streak};
 
 use super::query::{Answer, Query};
@@ -49,8 +49,8 @@ fn furnish(world: &mut World, users: &Users, lengths: &[usize]) {
 }
 
 /// Large rosters are slow in a debug build, so where a test is about blocks, the back ends take turns.
-fn in_turn(turn: usize, threaded: bool) -> Machine {
-    machines(threaded).nth(turn % machines(threaded).count()).unwrap()
+fn in_turn(unpaused: usize, threaded: bool) -> Hardware {
+    machines(threaded).nth(unpaused % machines(threaded).count()).unwrap()
 }
 
 fn at_least(least: usize, span: Span) -> Vec<Condition> {
@@ -122,11 +122,11 @@ fn a_scan_goes_on_from_any_cursor_at_any_alignment() {
     for head in 0..LINE {
         let len = 39 * KB + head * 17;
         let (mut world, users) = (World::new(0, 1, head), edge_users(head, &[len]));
-        let (conditions, machine) = (at_least(1, world.days), in_turn(head, false));
+        let (conditions, hardware) = (at_least(1, world.days), in_turn(head, false));
         world.put(key_name(CHECKINS, world.days.first, ""), len, users.clone());
-        world.check(&Query::Bitmap(conditions.clone()), [machine.clone()]);
+        world.check(&Query::Bitmap(conditions.clone()), [hardware.clone()]);
         for cursor in users.into_iter().chain([u64::MAX]) {
-            world.check(&Query::Scan { conditions: conditions.clone(), cursor, count: 2 }, [machine.clone()]);
+            world.check(&Query::Scan { conditions: conditions.clone(), cursor, count: 2 }, [hardware.clone()]);
         }
     }
 }
@@ -157,8 +157,8 @@ fn rosters_that_outgrow_the_cache() {
         users.into_iter().filter(|user| !(4 * KB..1024 * KB).contains(&(*user as usize / 8))),
     );
     world.filters = vec![b"plan"];
-    for (turn, query) in whole_queries(&world).iter().enumerate() {
-        world.check(query, [in_turn(turn, turn % 3 == 2)]);
+    for (unpaused, query) in whole_queries(&world).iter().enumerate() {
+        world.check(query, [in_turn(unpaused, unpaused % 3 == 2)]);
     }
 }
 
@@ -186,9 +186,9 @@ fn full_rosters_overflow_no_counter() {
             Answer::Table(vec![vec![everyone; 2]]),
         ),
     ] {
-        for machine in machines(false) {
+        for hardware in machines(false) {
             let memory = Memory::new(&strings, 0, &mut Dice::new(0));
-            assert_eq!(world.ask(&query, &memory, &machine).unwrap(), expected, "{}", machine.backend.name());
+            assert_eq!(world.ask(&query, &memory, &hardware).unwrap(), expected, "{}", hardware.backend.name());
         }
     }
 }

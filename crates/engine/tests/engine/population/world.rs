@@ -8,8 +8,8 @@ use signin_engine::Result;
 use signin_engine::clock::Clock;
 use signin_engine::day::{Day, Span};
 use signin_engine::pattern::Pattern;
-use signin_engine::population::{Machine, Population};
-use signin_engine::source::Fence;
+use signin_engine::population::{Hardware, Population};
+use signin_engine::source::RosterCheck;
 use signin_engine::vector::Backend;
 
 use super::query::{Answer, Query};
@@ -33,7 +33,7 @@ pub struct World {
     pub known: Span,
     pub filters: Vec<&'static [u8]>,
     pub exclusions: Vec<&'static [u8]>,
-    pub fence: Option<&'static dyn Fence>,
+    pub roster_check: Option<&'static dyn RosterCheck>,
     /// The bytes that each string has before its first cache line, until it first moves.
     pub head: usize,
     pub sets: BTreeMap<Vec<u8>, Users>,
@@ -41,10 +41,12 @@ pub struct World {
 }
 
 /// Every back end, alone or with two more threads.
-pub fn machines(threaded: bool) -> impl Iterator<Item = Machine> {
+pub fn machines(threaded: bool) -> impl Iterator<Item = Hardware> {
     static WORKERS: LazyLock<Arc<ThreadPool>> =
         LazyLock::new(|| ThreadPoolBuilder::new().num_threads(2).build().unwrap().into());
-    Backend::available().into_iter().map(move |backend| Machine { backend, workers: threaded.then(|| WORKERS.clone()) })
+    Backend::available()
+        .into_iter()
+        .map(move |backend| Hardware { backend, workers: threaded.then(|| WORKERS.clone()) })
 }
 
 impl World {
@@ -57,7 +59,7 @@ impl World {
             clock,
             filters: Vec::new(),
             exclusions: Vec::new(),
-            fence: None,
+            roster_check: None,
             head,
             sets: BTreeMap::new(),
             strings: Strings::new(),
@@ -94,15 +96,15 @@ impl World {
         Memory::new(&self.strings, self.head, &mut self.dice)
     }
 
-    pub fn ask(&self, query: &Query, memory: &Memory, machine: &Machine) -> Result<Answer> {
+    pub fn ask(&self, query: &Query, memory: &Memory, hardware: &Hardware) -> Result<Answer> {
         let population = Population {
             source: memory,
-            machine,
+            hardware,
             clock: &self.clock,
             pattern: &pattern(CHECKINS),
             filters: &self.filters,
             exclusions: &self.exclusions,
-            fence: self.fence,
+            roster_check: self.roster_check,
             known: self.known,
         };
         memory.run(query.ask(&population, self.days.first))
@@ -110,12 +112,12 @@ impl World {
 
     /// Compares each machine's answer with the model's, and returns how many of them shared out the work.
     #[track_caller]
-    pub fn check(&mut self, query: &Query, machines: impl IntoIterator<Item = Machine>) -> usize {
+    pub fn check(&mut self, query: &Query, machines: impl IntoIterator<Item = Hardware>) -> usize {
         let (expected, mut shared) = (self.model(query), 0);
-        for machine in machines {
+        for hardware in machines {
             let memory = self.memory();
-            let about = (machine.backend.name(), machine.workers.is_some(), self.head, self.days.len());
-            assert_eq!(self.ask(query, &memory, &machine).unwrap(), expected, "{query:?} on {about:?}");
+            let about = (hardware.backend.name(), hardware.workers.is_some(), self.head, self.days.len());
+            assert_eq!(self.ask(query, &memory, &hardware).unwrap(), expected, "{query:?} on {about:?}");
             for name in memory.kept().iter().filter(|name| name.contains(&b':')) {
                 let covers = |(pattern, days): &(_, Span)| {
                     Pattern::day_named(pattern, name).is_some_and(|day| days.contains(day))

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use signin_engine::day::Span;
 use signin_engine::pattern::Pattern;
-use signin_engine::source::{Bitmaps, Input, Source, Turn, unpaused};
+use signin_engine::source::{Bitmaps, Input, Source, Unpaused, poll_once};
 use signin_engine::{Result, ensure};
 
 use super::dice::Dice;
@@ -100,7 +100,7 @@ impl Memory {
     pub fn run<T>(&self, query: impl Future<Output = T>) -> T {
         let mut query = pin!(query);
         loop {
-            if let Some(answer) = unpaused(query.as_mut()) {
+            if let Some(answer) = poll_once(query.as_mut()) {
                 return answer;
             }
             assert!(self.due.replace(false), "paused before time was up");
@@ -117,8 +117,8 @@ impl Memory {
 }
 
 impl Bitmaps for Memory {
-    fn bytes<'t>(&'t self, turn: &'t Turn, input: Input) -> Result<&'t [u8]> {
-        Ok(self.read(turn, &self.kept.borrow()[input.id])?.unwrap())
+    fn bytes<'t>(&'t self, unpaused: &'t Unpaused, input: Input) -> Result<&'t [u8]> {
+        Ok(self.read(unpaused, &self.kept.borrow()[input.id])?.unwrap())
     }
 
     fn spend(&self, _: usize) {}
@@ -131,7 +131,7 @@ impl Bitmaps for Memory {
 }
 
 impl Source for Memory {
-    fn read<'t>(&'t self, _: &'t Turn, name: &[u8]) -> Result<Option<&'t [u8]>> {
+    fn read<'t>(&'t self, _: &'t Unpaused, name: &[u8]) -> Result<Option<&'t [u8]>> {
         ensure!(self.wrong_type.as_deref() != Some(name), WrongType, "not a string");
         // SAFETY: the reference lasts for one turn, and the strings change only in `run`, during a pause, which no
         // turn can span.
@@ -139,8 +139,8 @@ impl Source for Memory {
         Ok(strings.get(name).map(Placed::bytes))
     }
 
-    fn keep<'t>(&'t self, turn: &'t Turn, name: &[u8]) -> Result<Option<(Input, &'t [u8])>> {
-        Ok(self.read(turn, name)?.map(|bytes| {
+    fn keep<'t>(&'t self, unpaused: &'t Unpaused, name: &[u8]) -> Result<Option<(Input, &'t [u8])>> {
+        Ok(self.read(unpaused, name)?.map(|bytes| {
             let mut kept = self.kept.borrow_mut();
             kept.push(name.to_vec());
             (Input::new(kept.len() - 1, bytes), bytes)
