@@ -70,10 +70,10 @@ fn a_template_is_filled_inside_its_hash_tag() {
 fn a_roster_with_a_user_past_the_size_is_refused() {
     let bucket = Bucket { index: 3, size: 10 };
     for roster in [&[][..], &[0xff], &[0xff, 0xc0], &[0xff, 0xc0, 0]] {
-        assert_eq!(bucket.admit(b"r", roster), Ok(()));
+        assert_eq!(bucket.check_roster(b"r", roster), Ok(()));
     }
     for roster in [&[0, 0x20][..], &[0, 0, 0x80]] {
-        refused(bucket.admit(b"r", roster), "'r' has users outside a bucket of size 10");
+        refused(bucket.check_roster(b"r", roster), "'r' has users outside a bucket of size 10");
     }
 }
 
