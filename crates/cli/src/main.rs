@@ -4,6 +4,7 @@ mod args;
 mod failure;
 mod import;
 mod numbers;
+mod options;
 mod population;
 mod query;
 mod report;

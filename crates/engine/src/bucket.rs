@@ -1,9 +1,9 @@
 //! Buckets: equal ranges of user IDs, each with rosters of its own.
 
 use crate::pattern::{MAX_TEXT, Pattern};
-use crate::slot::hash_tag;
+use crate::slot::{hash_tag, hashed};
 use crate::source::{RosterCheck, bits_in_use};
-use crate::text::{Quoted, number};
+use crate::text::{Quoted, decimal, number};
 use crate::{Result, ensure, error};
 
 /// The largest ID that a reply can carry.
@@ -63,6 +63,46 @@ impl Bucket {
         filled.extend([rest, &template[tag.end..]].concat());
         Pattern::parse(&filled)?;
         Ok(filled)
+    }
+
+    /// Whether `text` has `%b` anywhere, and so is meant as a template. [`Self::fill`] says if it is a valid one.
+    pub fn is_template(text: &[u8]) -> bool {
+        let mut bytes = text.iter();
+        while bytes.any(|byte| *byte == b'%') {
+            if bytes.next() == Some(&b'b') {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// A pattern for the server's `SCAN … MATCH` that matches at least the keys of `template`, in all buckets.
+    pub fn glob(template: &[u8]) -> Vec<u8> {
+        let mut glob = Vec::new();
+        let mut bytes = template.iter();
+        while let Some(&byte) = bytes.next() {
+            match byte {
+                b'%' => {
+                    // A field ends with the first byte that is not the `-` of `%-m` or `%-d`.
+                    bytes.find(|letter| **letter != b'-');
+                    glob.push(b'*');
+                }
+                b'*' | b'?' | b'[' | b']' | b'\\' => glob.extend([b'\\', byte]),
+                _ => glob.push(byte),
+            }
+        }
+        glob
+    }
+
+    /// The index of the bucket for which `template` gives this key, as a roster or as a plain name.
+    pub fn index_in(template: &[u8], key: &[u8]) -> Option<u64> {
+        let index_start = template[hash_tag(template)?].windows(2).position(|pair| pair == b"%b")?;
+        let digits = hashed(key).get(index_start..)?;
+        // The template may put digits of its own after `%b`, so each length of the index is tried.
+        (1..=digits.len()).map_while(|length| decimal(&digits[..length])).find(|&index| {
+            let Ok(filled) = Self { index, size: 1 }.fill(template) else { return false };
+            filled == key || Pattern::parse(&filled).is_ok_and(|pattern| pattern.day_named(key).is_some())
+        })
     }
 }
 

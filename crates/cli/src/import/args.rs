@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use encoding_rs::Encoding;
 
 use super::records::Quoting;
-use crate::args::{DayOptions, bucket_size};
+use crate::options::{DayOptions, bucket_size};
 
 const EXAMPLES: &str = "\
 Examples:

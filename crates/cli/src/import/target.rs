@@ -11,7 +11,7 @@ use signin_engine::{Result, ensure};
 
 use super::args::KeyOptions;
 use super::rows::Row;
-use crate::args::option;
+use crate::options::option;
 use crate::server::Call;
 
 /// What a call may cost the server, in bits set in a roster: about half a millisecond.

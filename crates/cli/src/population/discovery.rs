@@ -7,9 +7,6 @@ use std::collections::BTreeSet;
 
 use redis::from_redis_value;
 use signin_engine::bucket::Bucket;
-use signin_engine::pattern::Pattern;
-use signin_engine::slot::{hash_tag, hashed};
-use signin_engine::text::decimal;
 
 use crate::failure::{Result, require};
 use crate::server::{Call, Node, Server};
@@ -39,7 +36,7 @@ pub fn discover(server: &mut Server, templates: &[&str]) -> Result<BTreeSet<u64>
 }
 
 fn scan(server: &mut Server, primaries: &BTreeSet<&Node>, template: &[u8], found: &mut BTreeSet<u64>) -> Result<()> {
-    let glob = glob(template);
+    let glob = Bucket::glob(template);
     let mut cursors: Vec<_> = primaries.iter().map(|node| (*node, b"0".to_vec())).collect();
     while !cursors.is_empty() {
         let page = |(node, cursor): &(&Node, Vec<u8>)| {
@@ -50,7 +47,7 @@ fn scan(server: &mut Server, primaries: &BTreeSet<&Node>, template: &[u8], found
         for ((_, cursor), page) in cursors.iter_mut().zip(pages) {
             let keys: Vec<Vec<u8>>;
             (*cursor, keys) = from_redis_value(page)?;
-            found.extend(keys.iter().filter_map(|key| bucket_of(template, key)));
+            found.extend(keys.iter().filter_map(|key| Bucket::index_in(template, key)));
         }
         cursors.retain(|(_, cursor)| cursor != b"0");
     }
@@ -65,50 +62,4 @@ fn is_moving(server: &mut Server, primaries: &BTreeSet<&Node>) -> Result<bool> {
     let calls: Vec<_> = primaries.iter().map(|node| Call::on(node, &["CLUSTER", "NODES"])).collect();
     let views: Vec<String> = from_redis_value(redis::Value::Array(server.run(&calls).map_err(|failed| failed.1)?))?;
     Ok(views.iter().any(|view| view.contains("->-")))
-}
-
-/// A pattern for SCAN that matches at least the template's keys.
-fn glob(template: &[u8]) -> Vec<u8> {
-    let (mut glob, mut bytes) = (Vec::new(), template.iter());
-    while let Some(&byte) = bytes.next() {
-        match byte {
-            b'%' => {
-                bytes.find(|letter| **letter != b'-');
-                glob.push(b'*');
-            }
-            b'*' | b'?' | b'[' | b']' | b'\\' => glob.extend([b'\\', byte]),
-            _ => glob.push(byte),
-        }
-    }
-    glob
-}
-
-/// The bucket for which `template` names this key.
-fn bucket_of(template: &[u8], key: &[u8]) -> Option<u64> {
-    let before_index = template[hash_tag(template)?].windows(2).position(|pair| pair == b"%b")?;
-    let digits = hashed(key).get(before_index..)?;
-    (1..=digits.len()).map_while(|length| decimal(&digits[..length])).find(|&index| {
-        let Ok(filled) = Bucket { index, size: 1 }.fill(template) else { return false };
-        filled == key || Pattern::parse(&filled).is_ok_and(|pattern| pattern.day_named(key).is_some())
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_the_templates_own_keys_count() {
-        let bucket = |template: &str, key: &str| bucket_of(template.as_bytes(), key.as_bytes());
-        assert_eq!(bucket("s:{b%b}:%Y%m%d", "s:{b12}:20250131"), Some(12));
-        assert_eq!(bucket("%F:{%b00}", "2025-01-31:{700}"), Some(7));
-        assert_eq!(bucket("paid:{b%b}", "paid:{b3}"), Some(3));
-        assert_eq!(bucket("s:{b%b}:%Y%m%d", "s:{b12}:u:7:2025"), None);
-        assert_eq!(bucket("s:{b%b}:%Y%m%d", "s:{b012}:20250131"), None);
-    }
-
-    #[test]
-    fn a_names_own_wildcards_are_escaped() {
-        assert_eq!(glob(br"a[1]*\:{b%b}:%Y-%-m-%-d"), br"a\[1\]\*\\:{b*}:*-*-*");
-    }
 }

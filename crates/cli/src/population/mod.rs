@@ -12,8 +12,8 @@ use signin_engine::pattern::Pattern;
 use signin_engine::syntax::Opt;
 use signin_engine::text::Quoted;
 
-use crate::args::bucket_size;
 use crate::failure::{Cause, Failure, Result, failure, require};
+use crate::options::bucket_size;
 use crate::server::{self, Call, FailedCall, Role, Server, Settings};
 pub use command::Command;
 pub use request::Request;

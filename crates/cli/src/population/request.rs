@@ -7,8 +7,8 @@ use signin_engine::syntax::{AUDIENCE, CLOCK, HISTORY, NUMBERING, Opt, PERIOD, ST
 use signin_engine::text::Quoted;
 
 use super::Command;
-use crate::args::option;
 use crate::failure::{Result, require};
+use crate::options::option;
 
 /// The options of any population command. The module knows which of them fit which.
 const ACCEPTED: &[&[Opt]] = &[
@@ -107,7 +107,7 @@ impl Request {
     }
 
     fn find_templates(&self) -> Result<Vec<usize>> {
-        let has_bucket = |at: &usize| self.words[*at].replace("%%", "").contains("%b");
+        let has_bucket = |at: &usize| Bucket::is_template(self.words[*at].as_bytes());
         if !has_bucket(&0) {
             return Ok(Vec::new());
         }

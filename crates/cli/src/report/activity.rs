@@ -4,9 +4,9 @@ use signin_engine::day::{Day, Span};
 use signin_engine::syntax::Opt;
 
 use super::source::Source;
-use crate::args::option;
 use crate::failure::Result;
 use crate::numbers::{grouped, percent, share};
+use crate::options::option;
 
 pub const MONTH: usize = 30;
 const WEEK: usize = 7;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use signin_engine::day::Weekday;
 use signin_engine::tiers::Tiers;
 
-use crate::args::{DayOptions, checked};
+use crate::options::{DayOptions, checked};
 use crate::population;
 
 const EXAMPLES: &str = "\

@@ -10,9 +10,9 @@ use super::activity::{Activity, MONTH};
 use super::cohorts::{Cohorts, MAX_PERIODS};
 use super::range::Range;
 use super::source::{Source, first_day};
-use crate::args::option;
 use crate::failure::Result;
 use crate::numbers::counted;
+use crate::options::option;
 use crate::population::{Command, user_text};
 
 const TOP_STREAKS: usize = 10;

@@ -16,8 +16,8 @@ use std::io::{self, Write};
 use askama::Template;
 use signin_engine::syntax::Opt;
 
-use crate::args::option;
 use crate::failure::{Failure, Result};
+use crate::options::option;
 use crate::population::{Command, Population};
 use crate::server;
 pub use args::Args;

@@ -6,8 +6,8 @@ use signin_engine::syntax::Opt;
 use signin_engine::text::Quoted;
 
 use super::source::Source;
-use crate::args::option;
 use crate::failure::{Result, failure, require};
+use crate::options::option;
 use crate::population::first_readable;
 
 const DEFAULT_DAYS: i32 = 731;

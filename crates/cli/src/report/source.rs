@@ -7,8 +7,8 @@ use signin_engine::day::{Day, Span};
 use signin_engine::syntax::Opt;
 
 use super::Args;
-use crate::args::option;
 use crate::failure::{Result, failure};
+use crate::options::option;
 use crate::population::{Command, Population, Request};
 
 pub struct Source<'a, 'p> {

@@ -93,3 +93,28 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_template_is_a_text_with_a_bucket_field() {
+    for text in ["s:{b%b}:%F", "s:%b", "100%%%b"] {
+        assert!(Bucket::is_template(text.as_bytes()), "{text}");
+    }
+    for text in ["s:{b}:%F", "100%%b", "%"] {
+        assert!(!Bucket::is_template(text.as_bytes()), "{text}");
+    }
+}
+
+#[test]
+fn only_a_templates_own_keys_have_an_index() {
+    let index = |template: &str, key: &str| Bucket::index_in(template.as_bytes(), key.as_bytes());
+    assert_eq!(index("s:{b%b}:%Y%m%d", "s:{b12}:20250131"), Some(12));
+    assert_eq!(index("%F:{%b00}", "2025-01-31:{700}"), Some(7));
+    assert_eq!(index("paid:{b%b}", "paid:{b3}"), Some(3));
+    assert_eq!(index("s:{b%b}:%Y%m%d", "s:{b12}:u:7:2025"), None);
+    assert_eq!(index("s:{b%b}:%Y%m%d", "s:{b012}:20250131"), None);
+}
+
+#[test]
+fn a_glob_escapes_the_templates_own_wildcards() {
+    assert_eq!(Bucket::glob(br"a[1]*\:{b%b}:%Y-%-m-%-d"), br"a\[1\]\*\\:{b*}:*-*-*");
+}
