@@ -70,6 +70,12 @@ impl<'a> Everyone<'a> {
         Ok(Rows::new(self.scope.range()?, self.scope.call.by()?, &self.clock))
     }
 
+    /// The rows, without the periods after `UNTIL`.
+    pub fn rows_until(&self) -> Result<Rows> {
+        let known = Span::new(Day::FIRST, self.scope.optional_day(Opt::Until)?.unwrap_or(Day::LAST));
+        Ok(Rows::new(self.scope.range()?.within(known), self.scope.call.by()?, &self.clock))
+    }
+
     /// Replies with a table whose rows are a period's first day and then `columns` values from `write`.
     pub async fn table(
         &self,

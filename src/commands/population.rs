@@ -33,13 +33,13 @@ pub const TREND: Command = Command {
     effect: Effect::Reads,
     key: "pattern",
     values: RANGE,
-    options: &[PERIOD, &[Opt::Window, Opt::Since], AUDIENCE, CLOCK, NUMBERING],
+    options: &[PERIOD, &[Opt::Window, Opt::Since, Opt::Until], AUDIENCE, CLOCK, NUMBERING],
     handler: handler!(trend),
 };
 
 async fn trend(call: &Call<'_>, reply: &mut Reply) -> Result<()> {
     let everyone = Everyone::new(call)?;
-    let rows = everyone.rows()?;
+    let rows = everyone.rows_until()?;
     let window = call.number(Opt::Window, 1..=rows.by.reach())?.unwrap_or(1) as i32;
     let counts = everyone.population()?.trend(rows, window).await?;
     everyone.table(reply, rows, 1, |reply, row| reply.integer(counts[row])).await
@@ -101,13 +101,13 @@ pub const LIFECYCLE: Command = Command {
     effect: Effect::Reads,
     key: "pattern",
     values: RANGE,
-    options: &[PERIOD, &[Opt::Since], AUDIENCE, CLOCK, NUMBERING],
+    options: &[PERIOD, &[Opt::Since, Opt::Until], AUDIENCE, CLOCK, NUMBERING],
     handler: handler!(lifecycle),
 };
 
 async fn lifecycle(call: &Call<'_>, reply: &mut Reply) -> Result<()> {
     let everyone = Everyone::new(call)?;
-    let rows = everyone.rows()?;
+    let rows = everyone.rows_until()?;
     let counts = everyone.population()?.lifecycle(rows).await?;
     let table = everyone.table(reply, rows, 4, |reply, row| {
         let users = counts[row];
