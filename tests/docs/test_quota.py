@@ -30,8 +30,8 @@ def test_racing_clients_get_exactly_the_quota(server, db):
     def race(seed):
         client, rng, granted = server.client(), random.Random(seed), []
         for user in USERS:
-            # Clients collide both on the quota and on single days, some of them in earlier months.
-            days = rng.sample(range(1, 100, 10), 5)
+            # Clients collide both on the quota and on single days, some of them in the month before.
+            days = rng.sample(range(1, 31, 3), 5)
             barrier.wait()
             granted += [user for ago in days if make_up(client, user, f"today-{ago}") == "made up"]
         return granted
@@ -43,9 +43,12 @@ def test_racing_clients_get_exactly_the_quota(server, db):
 
 
 def test_a_refused_or_repeated_day_costs_nothing(client):
-    for day in ("today+1", "someday"):
-        with pytest.raises(redis.ResponseError, match="DAY"):
-            make_up(client, 1, day)
+    with pytest.raises(redis.ResponseError, match="DAY"):
+        make_up(client, 1, "someday")
+    now = client.time()[0]
+    for day in ("today", now, "today+1", "9999-12-31", "today-31", "1999-01-01", 19990101):
+        assert make_up(client, 1, day) == "not a recent past day", day
+    assert client.dbsize() == 0
     replies = [make_up(client, 1, f"today-{ago}") for ago in (1, 1, 2, 3, 4)]
     assert replies == ["made up", "already checked in", "made up", "made up", "no make-ups left"]
 
@@ -53,4 +56,17 @@ def test_a_refused_or_repeated_day_costs_nothing(client):
 def test_another_months_spending_does_not_count(client, db):
     (earlier,) = db("SIGNIN.KEYS makeups:%u:%Y%m today-31 today-31 USER 1")
     db("RPUSH", earlier, *range(QUOTA))
-    assert make_up(client, 1, "today-31") == "made up"
+    assert make_up(client, 1, "today-30") == "made up"
+
+
+@pytest.mark.parametrize("user", [0, 2, 20])
+def test_every_spelling_of_a_user_spends_one_quota(client, user):
+    replies = [make_up(client, "0" * zeros + str(user), f"today-{zeros + 1}") for zeros in range(QUOTA + 1)]
+    assert replies == ["made up"] * QUOTA + ["no make-ups left"]
+
+
+@pytest.mark.parametrize("quota", ["nan", "inf", "", "-1"])
+def test_a_quota_that_is_no_number_grants_nothing(client, quota):
+    with pytest.raises(redis.ResponseError, match="whole number"):
+        client.fcall("makeup", 2, "sign:%Y%m%d", "makeups:%u:%Y%m", 1, "yesterday", quota)
+    assert client.dbsize() == 0
