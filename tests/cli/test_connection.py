@@ -44,7 +44,7 @@ def test_user_password_and_database(server):
     server.call("CONFIG", "SET", "requirepass", SECRET)
     address = f"127.0.0.1:{server.port}"
     load(f"redis://ann:{SECRET}%2F%40@{address}/3", ROWS)
-    assert rows(f"redis://:{SECRET}@{address}", ACTIVE) == [{"users": 0}]
+    assert rows(f"redis://:{SECRET}@{address}", ACTIVE, "--allow-missing") == [{"users": 0}]
     assert rows(f"redis://{address}/3", ACTIVE, env={"REDISCLI_AUTH": SECRET}) == [{"users": 2}]
     assert "needs a password" in ask(server.url, ACTIVE, code=UNREACHABLE).stderr
     error = ask(f"redis://ann:{SECRET}@{address}", ACTIVE, code=UNREACHABLE).stderr

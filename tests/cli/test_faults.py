@@ -60,7 +60,9 @@ def test_a_query_waits_out_a_moving_slot(cluster):
     load(cluster.url, PAIRS, key=BUCKETED)
     move = Move(cluster)
     assert "--buckets" in ask(cluster.url, ACTIVE, "--retry-for", 0, key=BUCKETED, code=UNREACHABLE).stderr
-    answer = move.finish_under(lambda: rows(cluster.url, ACTIVE, "--buckets", 7, "--retry-for", 120, key=BUCKETED))
+    # Without --allow-missing, the check that the roster exists would do the waiting, and not the module's command.
+    options = ["--buckets", 7, "--allow-missing", "--retry-for", 120]
+    answer = move.finish_under(lambda: rows(cluster.url, ACTIVE, *options, key=BUCKETED))
     assert answer == [{"users": USERS}]
 
 

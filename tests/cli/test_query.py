@@ -2,7 +2,20 @@
 
 import pytest
 
-from tests.cli.tool import BUCKET_SIZE, BUCKETED, FIRST_DAY, REFUSED, UNREACHABLE, USAGE, ask, checkins, load, rows
+from tests.cli.tool import (
+    BUCKET_SIZE,
+    BUCKETED,
+    FIRST_DAY,
+    REFUSED,
+    ROSTER,
+    UNREACHABLE,
+    USAGE,
+    ask,
+    checkins,
+    load,
+    rows,
+    run,
+)
 from tests.harness import Cluster, Server
 
 # Bucket 7 is empty, bucket 9 has users only in the FILTER, and one bucket lies far out.
@@ -143,6 +156,21 @@ def test_mistakes(cluster, key, query, code, cause):
     result = ask(cluster.url, query, key=key, code=code)
     assert cause in result.stderr
     assert result.stdout == ""
+
+
+def test_a_negative_offset_is_not_a_flag(server):
+    load(server.url, [(1, FIRST_DAY)])
+    # At this moment it is still the first day in the west, and the next one in UTC.
+    command = ["query", "ACTIVE", ROSTER, "2025-01-07T01:00:00Z", "2025-01-07T01:00:00Z"]
+    for zone, users in {"-05:00": 1, "-5": 1, "-0500": 1, "+00:00": 0}.items():
+        assert run(server.url, *command, "tz", zone, "--format", "csv").stdout == f"users\n{users}\n"
+
+
+def test_no_cell_of_a_csv_file_begins_a_formula(server):
+    users = {"x;=1+1": "x;'=1+1", "＝1+1": "'＝1+1", "\0=1+1": "'\0=1+1", "x\t@A1": "x\t'@A1"}
+    server.call("SIGNIN.CHECKIN", "s:%F", "USERS", len(users), *users, "IDS", "ids", "DAY", str(FIRST_DAY))
+    printed = ask(server.url, f"SCAN DAYS {RANGE} 1 inf IDS ids", "--format", "csv", key="s:%F").stdout
+    assert printed.splitlines() == ["user", *users.values()]
 
 
 def test_text_stays_text_in_every_format(server):

@@ -1,43 +1,12 @@
 """The report's figures, against plain sets; and that it is one inert file."""
 
-from collections import defaultdict
 from datetime import UTC, date, datetime, timedelta
-from html.parser import HTMLParser
 
+import pytest
+
+from tests.cli.report_page import Report
 from tests.cli.tool import BUCKETED, FIRST_DAY, ROSTER, USAGE, checkins, load, run
 from tests.support.clock import noon_zone
-
-
-class Report(HTMLParser):
-    """A page's tags, and the cells of each section's table as text."""
-
-    def __init__(self, url, *options, key=ROSTER):
-        super().__init__()
-        self.tags, self.attributes, self.tables = set(), set(), defaultdict(list)
-        self.text, self._section, self._cell = "", None, None
-        self.html = run(url, "report", "--key", key, "--output", "-", *options).stdout
-        self.feed(self.html)
-        self.text = " ".join(self.text.split())
-
-    def handle_starttag(self, tag, attrs):
-        self.tags.add(tag)
-        self.attributes |= dict(attrs).keys()
-        if tag == "section":
-            self._section = dict(attrs)["id"]
-        elif tag == "tr":
-            self.tables[self._section].append([])
-        elif tag in ("td", "th"):
-            self._cell = ""
-
-    def handle_endtag(self, tag):
-        if tag in ("td", "th"):
-            self.tables[self._section][-1].append(" ".join(self._cell.split()))
-            self._cell = None
-
-    def handle_data(self, data):
-        self.text += data
-        if self._cell is not None:
-            self._cell += data
 
 
 def test_figures_follow_the_data(server):
@@ -77,8 +46,48 @@ def test_the_mean_is_weighted_keeps_zeros_and_leaves_out_unfinished_periods(serv
         ["Jan 2025", "10", "50.0% 5", "10.0% 1", "20.0%* 2"],
         ["Feb 2025", "30", "0.0% 0", "3.3%* 1", ""],
         ["Mar 2025", "1", "100.0%* 1", "", ""],
-        ["Mean", "41", "12.5% 5", "10.0% 1", ""],
+        ["Mean", "", "12.5% 5 of 40", "10.0% 1 of 10", ""],
     ]
+
+
+def test_the_lifecycle_stops_at_the_last_day(server):
+    load(server.url, [(1, date(2025, 2, 3)), (1, date(2025, 3, 20)), (2, date(2025, 3, 5)), (3, date(2025, 3, 11))])
+    assert Report(server.url, "--by", "month", "--to", "2025-03-10").tables["lifecycle"][1:] == [
+        ["Feb 2025", "1", "1", "0", "0", "0"],
+        ["Mar 2025*", "1", "1", "0", "0", "1"],
+    ]
+
+
+def test_users_below_the_first_level_have_a_row(server):
+    days = {1: 2, 2: 4, 3: 5, 4: 10}
+    load(server.url, [(user, FIRST_DAY + timedelta(day)) for user in days for day in range(days[user])])
+    assert Report(server.url, "--levels", "a:5,b:10").tables["tiers"] == [
+        ["below a 1–4 days", "", "2", "50.0%"],
+        ["a 5–9 days", "", "1", "25.0%"],
+        ["b 10–30 days", "", "1", "25.0%"],
+    ]
+
+
+def test_users_of_a_filter_who_had_not_come_yet_are_in_no_tier(server):
+    load(server.url, [(1, FIRST_DAY), (2, FIRST_DAY + timedelta(9))])
+    server.call("SET", "paid", b"\xff")
+    tiers = Report(server.url, "--filter", "paid", "--to", FIRST_DAY).tables["tiers"]
+    assert [row[2:] for row in tiers] == [["1", "100.0%"], ["0", "0.0%"], ["0", "0.0%"]]
+
+
+@pytest.mark.parametrize("first", [0, 20, 39, 45])
+def test_stickiness_after_a_gap_does_not_depend_on_the_first_day(server, first):
+    load(server.url, [(1, FIRST_DAY + timedelta(day)) for day in [*range(10), *range(31, 46)]])
+    assert "Stickiness 50.0%" in Report(server.url, "--from", FIRST_DAY + timedelta(first)).text
+
+
+def test_a_period_with_check_ins_from_before_the_report_is_left_out(server):
+    load(server.url, [(day, FIRST_DAY + timedelta(day)) for day in range(14)])
+    report = Report(server.url, "--by", "week", "--from", "2025-01-10")
+    assert "10 users checked in from 10 January 2025" in report.text
+    assert "The week of 10 January 2025 is left out" in report.text
+    assert report.tables["retention"][1][:2] == report.tables["lifecycle"][1][:2] == ["13 Jan 2025", "7"]
+    assert "lifecycle" not in Report(server.url, "--by", "month", "--from", "2025-01-10").tables
 
 
 def test_today_is_left_out_unless_asked_for(server):
@@ -113,8 +122,9 @@ def test_names_stay_text_and_nothing_is_fetched(server):
 
 def test_empty_days(server, tmp_path):
     output = tmp_path / "report.html"
-    assert "no check-ins" in run(server.url, "report", "--key", ROSTER, "--output", output, code=USAGE).stderr
+    command = ["report", "--key", ROSTER, "--output", output, "--allow-missing"]
+    assert "no check-ins" in run(server.url, *command, code=USAGE).stderr
     assert not output.exists()
-    run(server.url, "report", "--key", ROSTER, "--output", output, "--from", "1970-01-01", "--to", "1970-03-01")
+    run(server.url, *command, "--from", "1970-01-01", "--to", "1970-03-01")
     assert "Nobody joined" in output.read_text()
     assert "NaN" not in output.read_text()

@@ -19,7 +19,7 @@ use args::{Args, Command};
 use failure::{Cause, Result};
 
 fn main() -> ExitCode {
-    let outcome = match Args::try_parse() {
+    let outcome = match Args::try_parse_from(query::respell_negative_offsets(std::env::args_os())) {
         Ok(args) => run(args),
         Err(error) if error.use_stderr() => {
             eprint!("{}", without_urls(error.to_string()));

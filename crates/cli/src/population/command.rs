@@ -2,6 +2,7 @@
 
 use clap::ValueEnum;
 
+/// A command about everyone in a roster. The comment on each is its line in `query --help`.
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 #[value(rename_all = "UPPER")]
 pub enum Command {
@@ -41,7 +42,7 @@ pub enum Command {
 }
 
 impl Command {
-    /// As the module knows it.
+    /// The command's full name, such as `SIGNIN.ACTIVE`.
     pub fn name(self) -> String {
         format!("SIGNIN.{self:?}").to_uppercase()
     }

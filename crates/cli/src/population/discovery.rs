@@ -11,7 +11,7 @@ use signin_engine::bucket::Bucket;
 use crate::failure::{Result, require};
 use crate::server::{Call, Node, Server};
 
-/// Keys that one SCAN looks at: a fraction of a millisecond.
+/// A SCAN that looks at this many keys holds the server for a fraction of a millisecond.
 const SCAN_COUNT: &[u8] = b"1000";
 
 /// The buckets that have a key of any of the `templates`.
@@ -35,6 +35,7 @@ pub fn discover(server: &mut Server, templates: &[&str]) -> Result<BTreeSet<u64>
     }
 }
 
+/// Adds to `found` the buckets in which `template` has a key. All primaries are scanned side by side.
 fn scan(server: &mut Server, primaries: &BTreeSet<&Node>, template: &[u8], found: &mut BTreeSet<u64>) -> Result<()> {
     let glob = Bucket::glob(template);
     let mut cursors: Vec<_> = primaries.iter().map(|node| (*node, b"0".to_vec())).collect();
@@ -54,7 +55,7 @@ fn scan(server: &mut Server, primaries: &BTreeSet<&Node>, template: &[u8], found
     Ok(())
 }
 
-/// Only the node itself knows that one of its slots is on its way out.
+/// Whether any slot is being migrated. Each primary is asked, because only the source of a migration lists it.
 fn is_moving(server: &mut Server, primaries: &BTreeSet<&Node>) -> Result<bool> {
     if !server.is_cluster() {
         return Ok(false);

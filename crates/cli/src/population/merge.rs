@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 
 use redis::{Value, from_redis_value};
 
-use super::{Command, Request};
+use super::command::Command;
+use super::request::Request;
 use crate::failure::{Result, failure};
 
-/// `earlier` stands for buckets of lower users than `later`.
+/// Merges two replies to `request`, each from one bucket or already merged from several.
 pub fn merge(request: &Request, earlier: Value, later: Value) -> Result<Value> {
     match request.command {
         Command::Streaks => {
@@ -40,11 +41,14 @@ fn sum(one: Value, other: Value) -> Result<Value> {
     }
 }
 
+/// The rows of two replies whose rows are pairs of integers.
 fn pairs(one: Value, other: Value) -> Result<Vec<(i64, i64)>> {
-    let (one, other): (Vec<[i64; 2]>, Vec<[i64; 2]>) = (from_redis_value(one)?, from_redis_value(other)?);
+    let one: Vec<[i64; 2]> = from_redis_value(one)?;
+    let other: Vec<[i64; 2]> = from_redis_value(other)?;
     Ok(one.into_iter().chain(other).map(Into::into).collect())
 }
 
+/// A reply with a row for each pair.
 fn rows(pairs: impl IntoIterator<Item = (i64, i64)>) -> Value {
     Value::Array(pairs.into_iter().map(|(a, b)| Value::Array(vec![Value::Int(a), Value::Int(b)])).collect())
 }

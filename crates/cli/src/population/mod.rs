@@ -3,11 +3,12 @@
 mod command;
 mod discovery;
 mod merge;
+mod presence;
 mod request;
 
 use redis::{Value, from_redis_value};
 use signin_engine::bucket::Bucket;
-use signin_engine::day::{Day, MAX_DAYS};
+use signin_engine::day::{Day, MAX_DAYS, Span};
 use signin_engine::pattern::Pattern;
 use signin_engine::syntax::Opt;
 use signin_engine::text::Quoted;
@@ -18,15 +19,16 @@ use crate::server::{self, Call, FailedCall, Role, Server, Settings};
 pub use command::Command;
 pub use request::Request;
 
-/// Replies held at once, before they are merged.
+/// Buckets are asked in groups of this size, so that only so many replies wait in memory to be merged.
 const BUCKETS_AT_ONCE: usize = 256;
 /// Each setting that shapes a reply, and the option that overrides it.
 const SETTINGS: [(&str, Opt); 4] =
     [("timezone", Opt::Tz), ("day-start", Opt::DayStart), ("week-start", Opt::WeekStart), ("tiers", Opt::Levels)];
 
+// The options that `query` and `report` share. A doc comment here would replace their descriptions in `--help`.
 #[derive(clap::Args)]
 #[group(id = "population")]
-#[command(next_help_heading = "Buckets and replicas")]
+#[command(next_help_heading = "Keys, buckets and replicas")]
 pub struct Options {
     /// Users in a bucket, for a key with %b
     #[arg(long, value_name = "USERS", value_parser = bucket_size)]
@@ -38,34 +40,46 @@ pub struct Options {
     /// Read from replicas, and never from primaries
     #[arg(long)]
     replicas: bool,
+    /// Read a bitmap or pattern that has no key as empty, instead of failing
+    #[arg(long)]
+    allow_missing: bool,
 }
 
+/// Everyone in a roster, reached through one connection and however many buckets.
 pub struct Population<'a> {
     server: Server,
-    /// Names the roster and its clock.
-    scope: &'a Request,
-    /// Ascending, and never empty: a roster without buckets is one `None`.
+    /// A request that names the clock, and every key that later requests will use.
+    dataset: &'a Request,
+    /// The buckets in ascending order. A roster without buckets has the single entry `None`.
     buckets: Vec<Option<Bucket>>,
     pub settings: Settings,
 }
 
 impl<'a> Population<'a> {
-    /// Ready for requests whose keys `scope` names too.
-    pub fn open(connection: &server::Options, options: &Options, scope: &'a Request) -> Result<Self> {
+    /// Connects, finds the buckets, and checks that the keys which `dataset` reads exist.
+    pub fn open(connection: &server::Options, options: &Options, dataset: &'a Request) -> Result<Self> {
         require!(
-            scope.is_bucketed() == options.bucket_size.is_some(),
+            dataset.is_bucketed() == options.bucket_size.is_some(),
             Usage,
             "--bucket-size and %b in the key's hash tag, as in sign:{{b%b}}:%Y%m%d, need each other"
         );
-        require!(!options.replicas || scope.command != Command::Store, Usage, "STORE writes; leave out --replicas");
+        require!(!options.replicas || dataset.command != Command::Store, Usage, "STORE writes; leave out --replicas");
         let mut server = Server::connect(connection, if options.replicas { Role::Replica } else { Role::Primary })?;
         let settings = Settings::read(&mut server)?;
-        let mut population = Self { server, scope, buckets: vec![None], settings };
+        let mut population = Self { server, dataset, buckets: vec![None], settings };
         if let Some(size) = options.bucket_size {
-            for (setting, _) in SETTINGS.iter().filter(|(_, option)| scope.value(*option).is_none()) {
+            for (setting, _) in SETTINGS.iter().filter(|(_, option)| dataset.value(*option).is_none()) {
                 population.settings.get(setting)?;
             }
-            population.choose_buckets(size, options.buckets)?;
+            let indexes = match options.buckets {
+                Some(count) => population.given_buckets(size, count)?,
+                None => population.discovered_buckets(options.allow_missing)?,
+            };
+            population.buckets = indexes.into_iter().map(|index| Some(Bucket { index, size })).collect();
+        }
+        if !options.allow_missing {
+            let today = population.today()?;
+            presence::check(&mut population.server, dataset, &population.buckets, today)?;
         }
         Ok(population)
     }
@@ -102,7 +116,7 @@ impl<'a> Population<'a> {
         Ok(merged.unwrap_or_default())
     }
 
-    /// Hands over each user of each page of a SCAN, in the order of buckets.
+    /// Runs a SCAN to its end in one bucket after another, and calls `each` with every user.
     pub fn scan(&mut self, request: &Request, mut each: impl FnMut(Vec<u8>) -> Result<()>) -> Result<()> {
         for &bucket in &self.buckets {
             let mut words = request.words_for(bucket)?;
@@ -122,63 +136,68 @@ impl<'a> Population<'a> {
         Ok(())
     }
 
-    fn choose_buckets(&mut self, size: u64, count: Option<u64>) -> Result<()> {
-        let bucket = |index| Some(Bucket { index, size });
-        let Some(count) = count else {
-            let templates: Vec<_> = self.scope.templates().collect();
-            self.buckets = discovery::discover(&mut self.server, &templates)?.into_iter().map(bucket).collect();
-            require!(!self.buckets.is_empty(), Usage, "no key matches {}", Quoted(templates[0].as_bytes()));
-            return Ok(());
-        };
-        // Users outgrow a count that was written into a script: look into the next bucket.
-        self.buckets = vec![bucket(count)];
-        let beyond = self.today().and_then(|today| {
-            self.ask(&self.scope.sibling(Command::Active, &[&first_readable(today).to_string(), "today"])?)
+    /// The indexes of the buckets that have any of the dataset's keys.
+    fn discovered_buckets(&mut self, allow_missing: bool) -> Result<Vec<u64>> {
+        let templates: Vec<_> = self.dataset.templates().collect();
+        let found = discovery::discover(&mut self.server, &templates)?;
+        match found.is_empty() {
+            false => Ok(found.into_iter().collect()),
+            // An empty bucket gives the reply its rows of zeros.
+            true if allow_missing => Ok(vec![0]),
+            true => Err(presence::missing(&self.dataset.roster())),
+        }
+    }
+
+    /// The indexes below `count`, unless the next bucket has users: a count in a script goes stale as users are added.
+    fn given_buckets(&mut self, size: u64, count: u64) -> Result<Vec<u64>> {
+        self.buckets = vec![Some(Bucket { index: count, size })];
+        let users_beyond = self.today().and_then(|today| {
+            self.ask(&self.dataset.on_same_roster(Command::Active, &[&first_readable(today).to_string(), "today"])?)
         });
         require!(
-            !matches!(beyond, Ok(Value::Int(1..))),
+            !matches!(users_beyond, Ok(Value::Int(1..))),
             Usage,
             "bucket {count} has users too, so --buckets {count} is too few; raise it or leave it out"
         );
-        self.buckets = (0..count).map(bucket).collect();
-        Ok(())
+        Ok((0..count).collect())
     }
 
     fn today(&mut self) -> Result<Day> {
-        self.day("today")
+        Ok(self.days("today")?.first)
     }
 
-    /// The day that all buckets take a spelling for. Their clocks may need a moment to agree at midnight.
-    pub fn day(&mut self, spelling: &str) -> Result<Day> {
-        let (scope, mut patience) = (self.scope, self.server.patience());
-        let words = [vec![spelling.into(); 2], scope.clock_words()].concat();
+    /// The days that a spelling such as `yesterday` or `2025-01` stands for, once all buckets agree on them.
+    ///
+    /// The nodes' clocks differ a little, so at midnight they may need a moment to agree.
+    pub fn days(&mut self, spelling: &str) -> Result<Span> {
+        let dataset = self.dataset;
+        let mut patience = self.server.patience();
+        let words = [vec![spelling.into(); 2], dataset.clock_words()].concat();
         loop {
-            let (mut first, mut last) = (Day::LAST, Day::FIRST);
+            let mut readings = Vec::new();
             self.on_each_bucket(
                 |bucket| {
-                    let start = ["SIGNIN.KEYS".into(), scope.key_of(bucket)?];
+                    let start = ["SIGNIN.KEYS".into(), dataset.key_of(bucket)?];
                     Ok(start.into_iter().chain(words.iter().cloned().map(Into::into)).collect())
                 },
                 |bucket, reply| {
-                    let [name]: [Vec<u8>; 1] = from_redis_value(reply)?;
-                    let day = Pattern::parse(&scope.key_of(bucket)?)?.day_named(&name);
-                    let day =
-                        day.ok_or_else(|| failure!(Refused, "unexpected name for {spelling}: {}", Quoted(&name)))?;
-                    (first, last) = (first.min(day), last.max(day));
+                    readings.push(days_named(&dataset.key_of(bucket)?, from_redis_value(reply)?)?);
                     Ok(())
                 },
             )?;
-            if first == last {
-                return Ok(first);
-            }
+            let one = readings[0];
+            let Some(other) = readings.iter().find(|other| **other != one) else { return Ok(one) };
             require!(
                 patience.wait(),
                 Refused,
-                "{spelling} is {first} on one node and {last} on another; check their clocks and signin.timezone"
+                "{spelling} is {} on one node and {} on another; check their clocks and signin.timezone",
+                one.first,
+                other.first
             );
         }
     }
 
+    /// Sends each bucket the command that `words` gives it, and passes the replies to `take` in the buckets' order.
     fn on_each_bucket(
         &mut self,
         words: impl Fn(Option<Bucket>) -> Result<Vec<Vec<u8>>>,
@@ -193,9 +212,19 @@ impl<'a> Population<'a> {
     }
 }
 
-/// The start of the longest range that ends today.
-pub fn first_readable(today: Day) -> Day {
-    Day::FIRST.max(today - (MAX_DAYS - 1))
+/// The days of the rosters that SIGNIN.KEYS has named.
+fn days_named(pattern: &[u8], names: Vec<Vec<u8>>) -> Result<Span> {
+    let pattern = Pattern::parse(pattern)?;
+    let day_of = |name: Option<&Vec<u8>>| {
+        let day = name.and_then(|name| pattern.day_named(name));
+        day.ok_or_else(|| failure!(Refused, "{} has no key for that day", Quoted(pattern.text())))
+    };
+    Ok(Span::new(day_of(names.first())?, day_of(names.last())?))
+}
+
+/// The first day of the longest range that the module reads and that ends on `last`.
+pub fn first_readable(last: Day) -> Day {
+    Day::FIRST.max(last - (MAX_DAYS - 1))
 }
 
 /// A user in a reply, which is a number or, with an ID map, any bytes.
@@ -207,6 +236,7 @@ pub fn user_text(user: Value) -> Result<Vec<u8>> {
 }
 
 impl Failure {
+    /// Names the bucket in which the failure happened, if there are buckets.
     fn in_bucket(self, bucket: Option<Bucket>) -> Self {
         match bucket {
             Some(bucket) => self.about(format_args!("bucket {}", bucket.index)),

@@ -6,7 +6,7 @@ use signin_engine::pattern::{Layout, Pattern};
 use signin_engine::syntax::{AUDIENCE, CLOCK, HISTORY, NUMBERING, Opt, PERIOD, STREAK_RULES};
 use signin_engine::text::Quoted;
 
-use super::Command;
+use super::command::Command;
 use crate::failure::{Result, require};
 use crate::options::option;
 
@@ -22,17 +22,28 @@ const ACCEPTED: &[&[Opt]] = &[
     HISTORY,
 ];
 
+/// A key or pattern that a request reads.
+pub struct Input<'a> {
+    /// The option that names it, or `None` for the roster itself.
+    pub option: Option<Opt>,
+    pub text: &'a str,
+    /// Whether it has `%b`, so that each bucket has keys of its own.
+    pub is_template: bool,
+}
+
+/// A command with its arguments, of which only the keys and the options' names have been checked.
 pub struct Request {
     pub command: Command,
     /// The key and what follows it.
     words: Vec<String>,
-    /// Each option that has a value, with the position of its first.
+    /// Each option that has values, with the position of the first of them in `words`.
     options: Vec<(Opt, usize)>,
-    /// The positions of the keys that have `%b`, the first of them 0; none if the roster has no buckets.
+    /// The positions in `words` of the keys that have `%b`, starting with the roster. Empty if it has no buckets.
     templates: Vec<usize>,
 }
 
 impl Request {
+    /// `arguments` are the words after the key. A SCAN may leave out its cursor.
     pub fn new(command: Command, key: &str, mut arguments: Vec<String>) -> Result<Self> {
         if command == Command::Scan {
             let cursor = arguments.first().filter(|word| word.parse::<u64>().is_ok());
@@ -46,9 +57,9 @@ impl Request {
         let options = locate_options(&words, 1 + command.operands())?;
         let mut request = Self { command, words, options, templates: Vec::new() };
         request.templates = request.find_templates()?;
+        let roster = request.key_of(request.is_bucketed().then(|| Bucket::of(0, 1)))?;
         require!(
-            Pattern::parse(&request.key_of(request.is_bucketed().then(|| Bucket::of(0, 1)))?)?.layout()
-                == Layout::Roster,
+            Pattern::parse(&roster)?.layout() == Layout::Roster,
             Usage,
             "{} is not a roster: population commands need a key a day, with %d, as in sign:%Y%m%d",
             Quoted(key.as_bytes())
@@ -56,6 +67,19 @@ impl Request {
         Ok(request)
     }
 
+    /// The pattern of the rosters.
+    pub fn roster(&self) -> Input<'_> {
+        self.input(None, 0)
+    }
+
+    /// Every key and pattern that the command reads, the roster first.
+    pub fn inputs(&self) -> impl Iterator<Item = Input<'_>> {
+        let options = [Opt::Filter, Opt::Exclude, Opt::Cohort, Opt::Excuse, Opt::Ids];
+        let named_by = move |option| self.positions(option).map(move |at| self.input(Some(option), at));
+        [self.roster()].into_iter().chain(options.into_iter().flat_map(named_by))
+    }
+
+    /// Whether the roster has `%b`.
     pub fn is_bucketed(&self) -> bool {
         !self.templates.is_empty()
     }
@@ -70,20 +94,23 @@ impl Request {
         self.words.get(1).map(String::as_str)
     }
 
+    /// The first value of `option`, if it was given.
     pub fn value(&self, option: Opt) -> Option<&str> {
         self.positions(option).next().map(|at| self.words[at].as_str())
     }
 
-    /// A request for the same roster on the same clock.
-    pub fn sibling(&self, command: Command, operands: &[&str]) -> Result<Self> {
+    /// A request for another command, with this one's roster and clock and none of its other options.
+    pub fn on_same_roster(&self, command: Command, operands: &[&str]) -> Result<Self> {
         let operands = operands.iter().map(|word| word.to_string()).collect();
         Self::new(command, &self.words[0], [operands, self.clock_words()].concat())
     }
 
+    /// The options that say where days begin, as they were given.
     pub fn clock_words(&self) -> Vec<String> {
         CLOCK.iter().flat_map(|&clock| option(clock, self.value(clock))).collect()
     }
 
+    /// The roster's pattern in one bucket.
     pub fn key_of(&self, bucket: Option<Bucket>) -> Result<Vec<u8>> {
         let key = self.words[0].as_bytes();
         Ok(bucket.map_or_else(|| Ok(key.to_vec()), |bucket| bucket.fill(key))?)
@@ -102,10 +129,16 @@ impl Request {
         Ok(words)
     }
 
-    fn positions(&self, option: Opt) -> impl Iterator<Item = usize> {
-        self.options.iter().filter(move |given| given.0 == option).map(|given| given.1)
+    fn input(&self, option: Option<Opt>, position: usize) -> Input<'_> {
+        Input { option, text: &self.words[position], is_template: self.templates.contains(&position) }
     }
 
+    /// Where the value of `option` is in `words`, for each time that it was given.
+    fn positions(&self, option: Opt) -> impl Iterator<Item = usize> {
+        self.options.iter().filter(move |(given, _)| *given == option).map(|(_, position)| *position)
+    }
+
+    /// The positions of the keys that must have `%b` because the roster has, or an error for one that lacks it.
     fn find_templates(&self) -> Result<Vec<usize>> {
         let has_bucket = |at: &usize| Bucket::is_template(self.words[*at].as_bytes());
         if !has_bucket(&0) {
@@ -136,6 +169,7 @@ impl Request {
     }
 }
 
+/// Each option from `words[start]` on that has values, with the position of the first of them.
 fn locate_options(words: &[String], start: usize) -> Result<Vec<(Opt, usize)>> {
     let words: Vec<_> = words.iter().map(String::as_bytes).collect();
     let parsed = Options::parse(ACCEPTED, &words[start..]).map_err(|error| error.about("query"))?;

@@ -1,10 +1,13 @@
 //! `signin-cli query`: one population command, on all buckets.
 
 mod output;
+mod spreadsheet;
 mod table;
 
+use std::ffi::OsString;
 use std::io::{self, BufWriter, Seek, Write};
 
+use signin_engine::syntax::Opt;
 use tempfile::{SpooledTempFile, spooled_tempfile};
 
 use crate::failure::Result;
@@ -13,7 +16,7 @@ use crate::server;
 use output::Format;
 use table::Cell;
 
-/// A longer answer waits in a temporary file.
+/// An answer of more bytes than this is kept in a temporary file until it is complete.
 const ANSWER_IN_MEMORY: usize = 16 << 20;
 const EXAMPLES: &str = "\
 Examples:
@@ -39,6 +42,21 @@ pub struct Args {
     population: population::Options,
 }
 
+/// The command line, with `TZ -05:00` respelt as `TZ UTC-05:00`, which the module reads as the same zone.
+///
+/// Clap takes `-05:00` for a flag. If told to allow hyphens, it would take a later `--format` for an argument instead.
+pub fn respell_negative_offsets(words: impl IntoIterator<Item = OsString>) -> Vec<OsString> {
+    let mut words: Vec<_> = words.into_iter().collect();
+    for at in 1..words.len() {
+        let follows_tz = Opt::named(words[at - 1].as_encoded_bytes()) == Some(Opt::Tz);
+        if follows_tz && matches!(words[at].as_encoded_bytes(), [b'-', b'0'..=b'9', ..]) {
+            words[at] = format!("UTC{}", words[at].display()).into();
+        }
+    }
+    words
+}
+
+/// Runs the query and prints its answer.
 pub fn run(connection: &server::Options, args: &Args) -> Result<()> {
     let request = Request::new(args.command, &args.key, args.arguments.clone())?;
     let mut population = Population::open(connection, &args.population, &request)?;
@@ -49,6 +67,7 @@ pub fn run(connection: &server::Options, args: &Args) -> Result<()> {
     Ok(())
 }
 
+/// The whole answer, written out in `format`.
 fn answer(population: &mut Population, request: &Request, format: Format) -> Result<SpooledTempFile> {
     let mut spool = BufWriter::new(spooled_tempfile(ANSWER_IN_MEMORY));
     let mut output = format.start(table::columns(request), spool.by_ref())?;

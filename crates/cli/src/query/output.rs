@@ -2,15 +2,13 @@
 
 use std::io::{self, Write};
 
-use signin_engine::text::canonical_decimal;
 use unicode_width::UnicodeWidthStr;
 
+use super::spreadsheet;
 use super::table::Cell;
 use crate::numbers::grouped;
 
-/// A spreadsheet shows a longer number as 1.23457E+11, and saves it so.
-const SPREADSHEET_DIGITS: usize = 11;
-
+/// The values of `--format`.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Format {
     /// Aligned columns
@@ -23,12 +21,15 @@ pub enum Format {
     Json,
 }
 
+/// Writes the rows of one answer.
 pub trait Output {
     fn row(&mut self, cells: Vec<Cell>) -> io::Result<()>;
+    /// Writes what is still held back. It must be called after the last row.
     fn finish(&mut self) -> io::Result<()>;
 }
 
 impl Format {
+    /// Begins an answer with these column names.
     pub fn start<'a>(self, columns: Vec<String>, out: impl Write + 'a) -> io::Result<Box<dyn Output + 'a>> {
         Ok(match self {
             Self::Table => Box::new(Table { out, lines: vec![columns], is_text: Vec::new() }),
@@ -42,9 +43,11 @@ impl Format {
     }
 }
 
+/// Holds the lines back until the width of each column is known.
 struct Table<W> {
     out: W,
     lines: Vec<Vec<String>>,
+    /// For each column, whether it holds text, which is aligned left.
     is_text: Vec<bool>,
 }
 
@@ -75,7 +78,7 @@ impl<W: Write> Output for Table<W> {
     }
 }
 
-/// With nothing that a terminal would obey.
+/// `text` with its control characters escaped, so that a terminal shows them and doesn't obey them.
 fn printable(text: &[u8]) -> String {
     let mut shown = String::new();
     for c in String::from_utf8_lossy(text).chars() {
@@ -86,6 +89,7 @@ fn printable(text: &[u8]) -> String {
 
 struct Csv<W: Write> {
     out: csv::Writer<W>,
+    /// Whether the file is meant for a spreadsheet.
     guarded: bool,
 }
 
@@ -94,7 +98,7 @@ impl<W: Write> Output for Csv<W> {
         Ok(self.out.write_record(cells.into_iter().map(|cell| match cell {
             Cell::Nil => Vec::new(),
             Cell::Count(count) => count.to_string().into(),
-            Cell::Text(text) if self.guarded && spreadsheet_would_change(&text) => [b"'", &text[..]].concat(),
+            Cell::Text(text) if self.guarded => spreadsheet::guarded(&text),
             Cell::Text(text) => text,
         }))?)
     }
@@ -102,13 +106,6 @@ impl<W: Write> Output for Csv<W> {
     fn finish(&mut self) -> io::Result<()> {
         self.out.flush()
     }
-}
-
-fn spreadsheet_would_change(text: &[u8]) -> bool {
-    let text = text.trim_ascii();
-    let is_number = str::from_utf8(text).is_ok_and(|text| text.parse::<f64>().is_ok_and(f64::is_finite));
-    let survives = canonical_decimal(text).is_some() && text.len() <= SPREADSHEET_DIGITS;
-    matches!(text, [b'=' | b'+' | b'-' | b'@' | b'\'', ..]) || is_number && !survives
 }
 
 struct Json<W> {
@@ -161,15 +158,5 @@ mod tests {
     fn json_keeps_the_order_of_columns() {
         assert_eq!(written(Format::Json, &[("1", Cell::Nil)]), "[\n  {\"user\":\"1\",\"streak\":null}\n]\n");
         assert_eq!(written(Format::Json, &[]), "[]\n");
-    }
-
-    #[test]
-    fn only_what_a_spreadsheet_would_change_is_guarded() {
-        for text in ["=1+1", "\t@SUM(A1)", "-2", "007", "12e45", "10200000000000001", "1.10"] {
-            assert!(spreadsheet_would_change(text.as_bytes()), "{text}");
-        }
-        for text in ["42", "13800138000", "2025-01-31", "nan", "ann@example.com"] {
-            assert!(!spreadsheet_would_change(text.as_bytes()), "{text}");
-        }
     }
 }

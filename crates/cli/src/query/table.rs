@@ -10,14 +10,16 @@ use crate::population::{Command, Request, user_text};
 /// The module's own default for RETENTION.
 const DEFAULT_AFTER: &str = "1,7,30";
 
+/// One value in a row of the answer.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Cell {
     Nil,
     Count(i64),
-    /// Users too, even when they are numbers: a 64-bit ID doesn't survive as one in JavaScript or a spreadsheet.
+    /// A user is text even if it is a number, because JavaScript and spreadsheets round a 64-bit ID.
     Text(Vec<u8>),
 }
 
+/// The names of the answer's columns.
 pub fn columns(request: &Request) -> Vec<String> {
     let names: &[_] = match request.command {
         Command::Active | Command::Segment | Command::Store => &["users"],
@@ -37,6 +39,7 @@ pub fn columns(request: &Request) -> Vec<String> {
     columns
 }
 
+/// The columns of a RETENTION, as `AFTER` spells them.
 fn offsets(request: &Request) -> Vec<String> {
     match request.value(Opt::Periods).and_then(|count| count.parse::<u16>().ok()) {
         Some(count) => (1..=count).map(|offset| offset.to_string()).collect(),
@@ -47,6 +50,7 @@ fn offsets(request: &Request) -> Vec<String> {
     }
 }
 
+/// The rows of a merged reply to any command but SCAN.
 pub fn rows(command: Command, reply: Value) -> Result<Vec<Vec<Cell>>> {
     Ok(match command {
         Command::Tiers => flat(reply)?.chunks(2).map(<[Cell]>::to_vec).collect(),
@@ -59,6 +63,7 @@ pub fn rows(command: Command, reply: Value) -> Result<Vec<Vec<Cell>>> {
     })
 }
 
+/// The values in a reply, however deeply they are nested.
 fn flat(value: Value) -> Result<Vec<Cell>> {
     Ok(match value {
         Value::Nil => vec![Cell::Nil],

@@ -2,8 +2,11 @@
 
 use plotters::style::RGBColor;
 use signin_engine::day::{Day, Span};
+use signin_engine::period::By;
 
-use super::figures::{Figures, Period};
+use super::dates::formatted;
+use super::figures::Figures;
+use super::lifecycle::Period;
 use super::plot::{Plot, Series, Shape};
 use crate::numbers::short;
 
@@ -14,28 +17,33 @@ const GREY: RGBColor = RGBColor(0xb4, 0xbc, 0xc9);
 const FULL_WIDTH: (u32, u32) = (1000, 280);
 const HALF_WIDTH: (u32, u32) = (470, 220);
 
+/// Lines of DAU, WAU and MAU.
 pub fn activity(figures: &Figures) -> String {
     let users = &figures.activity;
     let series = [(AMBER, &users.mau), (TEAL, &users.wau), (BLUE, &users.dau)];
     let series = series.map(|(color, values)| Series { color, values: values.clone() }).into();
-    Plot { shape: Shape::Lines, series, labels: day_labels(figures.range.days), spell: &short }.html(FULL_WIDTH)
+    Plot { shape: Shape::Lines, series, labels: day_labels(figures.range.days), format_value: &short }.html(FULL_WIDTH)
 }
 
+/// A line of each day's stickiness.
 pub fn stickiness(figures: &Figures) -> String {
     let values: Vec<_> = figures.activity.stickiness.iter().map(|share| share * 100.0).collect();
     let days = Span::new(figures.range.days.last + 1 - values.len() as i32, figures.range.days.last);
-    let (series, labels) = (vec![Series { color: BLUE, values }], day_labels(days));
-    Plot { shape: Shape::Lines, series, labels, spell: &|percent| short(percent) + "%" }.html(HALF_WIDTH)
+    let series = vec![Series { color: BLUE, values }];
+    Plot { shape: Shape::Lines, series, labels: day_labels(days), format_value: &|percent| short(percent) + "%" }
+        .html(HALF_WIDTH)
 }
 
+/// A column for each number of days in the last 30.
 pub fn frequency(figures: &Figures) -> String {
     let values: Vec<_> = figures.frequency.iter().map(|users| *users as f64).collect();
     let days = (1..=values.len()).filter(|days| *days == 1 || days % 5 == 0);
     let labels = days.map(|days| (days - 1, days.to_string())).collect();
     let shape = Shape::Columns { pale_from: values.len() };
-    Plot { shape, series: vec![Series { color: BLUE, values }], labels, spell: &short }.html(HALF_WIDTH)
+    Plot { shape, series: vec![Series { color: BLUE, values }], labels, format_value: &short }.html(HALF_WIDTH)
 }
 
+/// A stacked column for each period, with dormant users below the axis.
 pub fn lifecycle(figures: &Figures) -> String {
     let periods = &figures.lifecycle;
     let series = |color, value: fn(&Period) -> f64| Series { color, values: periods.iter().map(value).collect() };
@@ -48,20 +56,20 @@ pub fn lifecycle(figures: &Figures) -> String {
             series(GREY, |period| -(period.dormant as f64)),
         ],
         labels: periods.iter().map(|period| period.label.clone()).enumerate().collect(),
-        spell: &short,
+        format_value: &short,
     };
     plot.html(FULL_WIDTH)
 }
 
-/// Every day of a short range, the weeks of a longer one, and else the months.
+/// The labels of the day axis: every day of a short range, every seventh of a longer one, and otherwise each month.
 fn day_labels(days: Span) -> Vec<(usize, String)> {
     let label = |(index, day): (usize, Day)| {
         let (is_marked, format) = match days.len() {
             ..=21 => (true, "%-d %b"),
             22..=150 => (index % 7 == 0, "%-d %b"),
-            _ => (day.date().day() == 1, "%b %Y"),
+            _ => (By::Month.widen(Span::one(day)).first == day, "%b %Y"),
         };
-        is_marked.then(|| (index, day.date().strftime(format).to_string()))
+        is_marked.then(|| (index, formatted(day, format)))
     };
     days.days().enumerate().filter_map(label).collect()
 }

@@ -1,24 +1,33 @@
 //! The retention heat map.
 
 use signin_engine::day::Day;
+use signin_engine::syntax::Opt;
 
+use super::dates::first_day_of;
 use super::range::Range;
+use super::source::Source;
+use crate::failure::Result;
 use crate::numbers::share;
+use crate::options::option;
+use crate::population::Command;
 
-/// Columns and rows that still read well.
-pub const MAX_PERIODS: usize = 12;
+/// A table with more columns or rows than these is hard to read.
+const MAX_PERIODS: usize = 12;
 const MAX_COHORTS: usize = 26;
 
+/// The retention table.
 pub struct Cohorts {
+    /// The latest cohorts, oldest first. A period in which nobody joined has no row.
     pub rows: Vec<Cohort>,
-    /// For each later period, over the cohorts that have finished it.
+    /// For each column, the sum of its finished cells.
     pub means: Vec<Option<Cell>>,
-    /// Cohorts in the mean that are too old for a row.
+    /// The number of cohorts that are in the means but too old for a row.
     pub hidden: usize,
-    pub users: u64,
-    highest: f64,
+    /// The largest share in a finished cell, which gets the darkest shade.
+    highest_share: f64,
 }
 
+/// The users who joined in one period, and how many of them came back in each later one.
 pub struct Cohort {
     pub label: String,
     /// Whether its own period is over, so that nobody more can join.
@@ -28,44 +37,69 @@ pub struct Cohort {
     pub cells: Vec<Option<Cell>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// Of `size` users, `returned` checked in during one later period.
+#[derive(Clone, Copy)]
 pub struct Cell {
-    pub users: u64,
-    pub share: f64,
+    pub returned: u64,
+    pub size: u64,
+    /// Whether that period is over.
     pub finished: bool,
 }
 
-impl Cohorts {
-    /// From RETENTION's rows. A period in which nobody joined is no cohort.
-    pub fn new(range: &Range, replies: Vec<(Day, u64, Vec<Option<u64>>)>) -> Self {
-        let cohort = |(first, size, returned): (Day, u64, Vec<Option<u64>>)| {
-            let cell =
-                |users, offset| Cell { users, share: share(users, size), finished: range.has_finished(first, offset) };
-            let cells = returned.into_iter().zip(1..).map(|(users, offset)| Some(cell(users?, offset))).collect();
-            Cohort { label: range.label(first), finished: range.has_finished(first, 0), size, cells }
+impl Cell {
+    /// The retention rate, from 0 to 1.
+    pub fn share(&self) -> f64 {
+        share(self.returned, self.size)
+    }
+}
+
+impl Cohort {
+    /// From a row of RETENTION for the period that begins on `first`.
+    fn new(range: &Range, first: Day, size: u64, returned: &[Option<u64>]) -> Self {
+        let cell = |(returned, offset): (&Option<u64>, usize)| {
+            returned.map(|returned| Cell { returned, size, finished: range.has_finished(first, offset) })
         };
-        let mut rows: Vec<_> = replies.into_iter().filter(|(_, size, _)| *size > 0).map(cohort).collect();
-        let periods = rows.first().map_or(0, |oldest| oldest.cells.iter().flatten().count());
-        rows.iter_mut().for_each(|row| row.cells.truncate(periods));
-        let means = (0..periods).map(|period| mean(&rows, period)).collect();
-        let users = rows.iter().map(|row| row.size).sum();
+        let cells = returned.iter().zip(1..).map(cell).collect();
+        Self { label: range.label(first), finished: range.has_finished(first, 0), size, cells }
+    }
+}
+
+impl Cohorts {
+    pub fn read(source: &mut Source, range: &Range) -> Result<Self> {
+        let members = match &source.args.cohort {
+            Some(pattern) => option(Opt::Cohort, [pattern]),
+            None => vec![Opt::New.keyword().into()],
+        };
+        let options = [members, option(Opt::Periods, [MAX_PERIODS])];
+        let rows: Vec<(String, u64, Vec<Option<u64>>)> = range.ask_by_period(source, Command::Retention, &options)?;
+        let mut cohorts = Vec::new();
+        for (period, size, returned) in rows {
+            cohorts.push(Cohort::new(range, first_day_of(&period)?, size, &returned));
+        }
+        Ok(Self::new(cohorts))
+    }
+
+    fn new(mut rows: Vec<Cohort>) -> Self {
+        rows.retain(|row| row.size > 0);
+        let columns = rows.first().map_or(0, |oldest| oldest.cells.iter().flatten().count());
+        rows.iter_mut().for_each(|row| row.cells.truncate(columns));
+        let means = (0..columns).map(|column| sum_of_finished(&rows, column)).collect();
         let hidden = rows.drain(..rows.len().saturating_sub(MAX_COHORTS)).count();
         let cells = rows.iter().flat_map(|row| row.cells.iter().flatten());
-        let highest = cells.filter(|cell| cell.finished).map(|cell| cell.share).fold(0.01, f64::max);
-        Self { rows, means, hidden, users, highest }
+        let highest_share = cells.filter(|cell| cell.finished).map(Cell::share).fold(0.01, f64::max);
+        Self { rows, means, hidden, highest_share }
     }
 
     /// How dark a cell is, from 0 to 9.
     pub fn shade(&self, cell: &Cell) -> u8 {
-        (cell.share / self.highest * 9.0).ceil().min(9.0) as u8
+        (cell.share() / self.highest_share * 9.0).ceil().min(9.0) as u8
     }
 }
 
-fn mean(rows: &[Cohort], period: usize) -> Option<Cell> {
-    let finished =
-        rows.iter().filter_map(|row| Some((row.cells[period].filter(|cell| cell.finished)?.users, row.size)));
-    let (users, size) = finished.reduce(|sum, next| (sum.0 + next.0, sum.1 + next.1))?;
-    Some(Cell { users, share: share(users, size), finished: true })
+/// The share of this sum is the column's mean, weighted by cohort size.
+fn sum_of_finished(rows: &[Cohort], column: usize) -> Option<Cell> {
+    let finished = rows.iter().filter_map(|row| row.cells[column]).filter(|cell| cell.finished);
+    finished.reduce(|sum, cell| Cell { returned: sum.returned + cell.returned, size: sum.size + cell.size, ..sum })
 }
 
 #[cfg(test)]
@@ -77,15 +111,14 @@ mod tests {
 
     #[test]
     fn the_mean_is_weighted_keeps_zeros_and_leaves_out_what_is_unfinished() {
-        let range = Range { days: Span::new(Day(0), Day(4)), by: By::Day, today: Day(4) };
-        let replies = vec![
-            (Day(0), 10, vec![Some(5), Some(1), Some(1), Some(1), None]),
-            (Day(1), 0, vec![Some(0), Some(0), Some(0), None, None]),
-            (Day(2), 90, vec![Some(0), Some(90), None, None, None]),
-            (Day(3), 50, vec![Some(50), None, None, None, None]),
-        ];
-        let cohorts = Cohorts::new(&range, replies);
-        let means: Vec<_> = cohorts.means.iter().map(|mean| mean.map(|cell| cell.share)).collect();
+        let range = Range { days: Span::new(Day(0), Day(4)), by: By::Day, skips_first_period: false, today: Day(4) };
+        let cohorts = Cohorts::new(vec![
+            Cohort::new(&range, Day(0), 10, &[Some(5), Some(1), Some(1), Some(1), None]),
+            Cohort::new(&range, Day(1), 0, &[Some(0), Some(0), Some(0), None, None]),
+            Cohort::new(&range, Day(2), 90, &[Some(0), Some(90), None, None, None]),
+            Cohort::new(&range, Day(3), 50, &[Some(50), None, None, None, None]),
+        ]);
+        let means: Vec<_> = cohorts.means.iter().map(|mean| mean.map(|cell| cell.share())).collect();
         assert_eq!(means, [Some(0.05), Some(0.1), Some(0.1), None]);
         assert_eq!(cohorts.rows.iter().map(|row| row.size).collect::<Vec<_>>(), [10, 90, 50]);
     }

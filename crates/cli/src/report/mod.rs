@@ -1,14 +1,19 @@
-//! `signin-cli report`: replies → figures → one HTML file.
+//! `signin-cli report`: reads figures from the population, and writes them as one HTML file.
 
 mod activity;
 mod args;
+mod bars;
 mod charts;
 mod cohorts;
+mod dates;
 mod figures;
+mod lifecycle;
 mod page;
 mod plot;
 mod range;
 mod source;
+mod streaks;
+mod tiers;
 
 use std::fs;
 use std::io::{self, Write};
@@ -25,22 +30,24 @@ use figures::Figures;
 use page::Page;
 use source::Source;
 
+/// Writes the report. No file is written unless every figure was read.
 pub fn run(connection: &server::Options, args: &Args) -> Result<()> {
-    // Never sent: it names every key and setting that the report's requests use.
+    // This request is never sent. It tells the population every key and setting that the report's requests will use.
     let options = [
         option(Opt::Cohort, &args.cohort),
         option(Opt::WeekStart, &args.week_start),
         option(Opt::Levels, &args.levels),
     ];
-    let scope = source::request(args, Command::Retention, &[&"today", &"today"], &options)?;
-    let mut population = Population::open(connection, &args.population, &scope)?;
+    let dataset = source::request(args, Command::Retention, &[&"today", &"today"], &options)?;
+    let mut population = Population::open(connection, &args.population, &dataset)?;
     let figures = population.on_one_day(|population, today| Figures::read(&mut Source { args, population, today }))?;
     let html = Page { args, figures: &figures }.render().map_err(io::Error::other)?;
 
     if args.output.as_os_str() == "-" {
         return Ok(io::stdout().write_all(html.as_bytes())?);
     }
-    let (path, days) = (args.output.display(), figures.range.days);
+    let path = args.output.display();
+    let days = figures.range.days;
     fs::write(&args.output, html).map_err(|error| Failure::from(error).about(&path))?;
     Ok(writeln!(io::stdout(), "Wrote {path}, on {} to {}.", days.first, days.last)?)
 }

@@ -3,10 +3,14 @@
 use askama::Template;
 use signin_engine::day::Day;
 
-use super::figures::{Bar, Figures};
-use super::{Args, charts};
+use super::args::Args;
+use super::bars::Bar;
+use super::charts;
+use super::dates::formatted;
+use super::figures::Figures;
 use crate::numbers::{counted, grouped, percent, share};
 
+/// The whole HTML file.
 #[derive(Template)]
 #[template(path = "report.html")]
 pub struct Page<'a> {
@@ -16,18 +20,19 @@ pub struct Page<'a> {
 
 impl Page<'_> {
     fn date(&self, day: Day) -> String {
-        day.date().strftime("%-d %B %Y").to_string()
+        formatted(day, "%-d %B %Y")
     }
 
     fn total(&self, bars: &[Bar]) -> u64 {
         bars.iter().map(|bar| bar.value).sum()
     }
 
+    /// A bar's share of the total of `bars`.
     fn portion(&self, bar: &Bar, bars: &[Bar]) -> String {
         percent(share(bar.value, self.total(bars)))
     }
 
-    /// Beside the longest.
+    /// A bar's width, as a percentage of the longest of `bars`.
     fn length(&self, bar: &Bar, bars: &[Bar]) -> String {
         percent(share(bar.value, bars.iter().map(|bar| bar.value).max().unwrap_or(0)))
     }

@@ -1,4 +1,5 @@
-//! Lines and stacked columns as inline SVG, in one style. No text of a user's comes here.
+//! Lines and stacked columns as inline SVG, in one style. The output is not escaped, so it must hold no
+//! text that came from a user.
 
 use std::error::Error;
 
@@ -8,35 +9,41 @@ use plotters::prelude::*;
 
 /// Plotters rounds to whole pixels, so charts are drawn this much larger than they are shown.
 const SCALE: u32 = 4;
-/// Drawn once for a phone and once for a desk, since scaling would make the labels too small or too large.
+/// The size for phones. Each chart is drawn twice, because scaling one picture would make its labels too small or
+/// too large.
 const NARROW: (u32, u32) = (330, 210);
+/// The most pixels that a label of the horizontal axis needs.
 const LABEL_ROOM: u32 = 80;
 const INK: RGBColor = RGBColor(0x64, 0x70, 0x82);
 const GRID: RGBColor = RGBColor(0xe8, 0xec, 0xf1);
 
+/// The values of one line, or of one colour in the columns.
 pub struct Series {
     pub color: RGBColor,
     pub values: Vec<f64>,
 }
 
+/// How the series are drawn.
 pub enum Shape {
     Lines,
-    /// Stacked up from zero, and negative values down. Those from this index on are pale.
+    /// Positive values are stacked up from zero, and negative ones down. Columns from the index `pale_from` on are pale.
     Columns {
         pale_from: usize,
     },
 }
 
+/// One chart. All of its series have the same length.
 pub struct Plot<'a> {
     pub shape: Shape,
     pub series: Vec<Series>,
-    /// Where labels may stand, by index; as many as fit are shown.
+    /// Labels of the horizontal axis, each with the index of its value. As many as fit are shown.
     pub labels: Vec<(usize, String)>,
-    pub spell: &'a dyn Fn(f64) -> String,
+    /// Writes a number on the vertical axis.
+    pub format_value: &'a dyn Fn(f64) -> String,
 }
 
 impl Plot<'_> {
-    /// Two pictures, of which the style sheet shows one.
+    /// A wide and a narrow picture, of which the style sheet shows the one that suits the screen.
     pub fn html(&self, wide: (u32, u32)) -> String {
         let svg = |size| self.svg(size).expect("drawing into a string can't fail");
         format!(r#"<div class="wide">{}</div><div class="narrow">{}</div>"#, svg(wide), svg(NARROW))
@@ -67,7 +74,7 @@ impl Plot<'_> {
             .label_style(("sans-serif", 14 * SCALE).into_font().color(&INK))
             .y_labels((high as usize).clamp(2, 6))
             .x_label_formatter(&|x| label(x).unwrap_or_default())
-            .y_label_formatter(&|y| (self.spell)(*y))
+            .y_label_formatter(&|y| (self.format_value)(*y))
             .draw()?;
 
         let mut stacks = vec![(0.0, 0.0); self.len()];

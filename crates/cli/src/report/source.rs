@@ -6,30 +6,28 @@ use redis::{FromRedisValue, from_redis_value};
 use signin_engine::day::{Day, Span};
 use signin_engine::syntax::Opt;
 
-use super::Args;
-use crate::failure::{Result, failure};
+use super::args::Args;
+use super::dates::first_day_of;
+use crate::failure::Result;
 use crate::options::option;
 use crate::population::{Command, Population, Request};
 
+/// Where a report's figures come from: the buckets, and the options that choose users and days.
 pub struct Source<'a, 'p> {
     pub args: &'a Args,
     pub population: &'a mut Population<'p>,
     pub today: Day,
 }
 
-/// A request of the report. `operands` and `options` are the command's own arguments.
+/// A request about the report's users. `operands` and `options` are the command's own arguments.
 pub fn request(args: &Args, command: Command, operands: &[&dyn Display], options: &[Vec<String>]) -> Result<Request> {
     let operands = operands.iter().map(ToString::to_string).collect();
     let users = [option(Opt::Filter, &args.filter), option(Opt::Exclude, &args.exclude), option(Opt::Ids, &args.ids)];
     Request::new(command, &args.key, [operands, options.concat(), users.concat(), args.days.words()].concat())
 }
 
-/// A period's name in a reply. The first week begins before 1970, so the clock would refuse it.
-pub fn first_day(period: &str) -> Result<Day> {
-    period.parse().map(Day::from_date).map_err(|error| failure!(Refused, "unexpected name of a period: {error}"))
-}
-
 impl Source<'_, '_> {
+    /// The merged reply to a command.
     pub fn ask<T: FromRedisValue>(
         &mut self,
         command: Command,
@@ -39,13 +37,20 @@ impl Source<'_, '_> {
         Ok(from_redis_value(self.population.ask(&request(self.args, command, operands, options)?)?)?)
     }
 
+    /// The merged reply to a command that takes a range of days.
     pub fn over<T: FromRedisValue>(&mut self, command: Command, span: Span, options: &[Vec<String>]) -> Result<T> {
-        self.ask(command, &[&span.first.max(Day::FIRST), &span.last], options)
+        self.ask(command, &[&span.first, &span.last], options)
     }
 
-    /// The users of each period, with its first day.
-    pub fn trend(&mut self, span: Span, option: Vec<String>) -> Result<Vec<(Day, u64)>> {
-        let rows: Vec<(String, u64)> = self.over(Command::Trend, span, &[option])?;
-        rows.into_iter().map(|(period, users)| Ok((first_day(&period)?, users))).collect()
+    /// The first day and the active users of each period.
+    pub fn trend(&mut self, span: Span, options: &[Vec<String>]) -> Result<Vec<(Day, u64)>> {
+        let rows: Vec<(String, u64)> = self.over(Command::Trend, span, options)?;
+        rows.into_iter().map(|(period, users)| Ok((first_day_of(&period)?, users))).collect()
+    }
+
+    /// Whether any of the report's users checked in during `span`, which may be empty or begin before 1970.
+    pub fn has_checkins(&mut self, span: Span) -> Result<bool> {
+        let span = Span::new(span.first.max(Day::FIRST), span.last);
+        Ok(!span.is_empty() && self.over::<u64>(Command::Active, span, &[])? > 0)
     }
 }

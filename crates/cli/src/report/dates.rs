@@ -1,0 +1,17 @@
+//! Dates as the module's replies spell them, and as the page shows them.
+
+use signin_engine::day::Day;
+
+use crate::failure::{Result, failure};
+
+/// The first day of a period, from its name in a reply.
+///
+/// The engine's clock can't read these names, because it refuses the week that begins in December 1969.
+pub fn first_day_of(period: &str) -> Result<Day> {
+    period.parse().map(Day::from_date).map_err(|error| failure!(Refused, "unexpected name of a period: {error}"))
+}
+
+/// `day` in a `strftime` format, such as `%-d %b %Y`.
+pub fn formatted(day: Day, format: &str) -> String {
+    day.date().strftime(format).to_string()
+}
