@@ -1,12 +1,14 @@
 """Logins, databases and TLS; plain words when a server can't be used; and never a password in the output."""
 
+import itertools
 import socket
 import subprocess
+from datetime import timedelta
 
 import pytest
 
 from tests.cli.tool import BAD_FILE, BUCKETED, FIRST_DAY, NO_MODULE, REFUSED, UNREACHABLE, USAGE, ask, load, rows, run
-from tests.harness import free_port
+from tests.harness import SERVER, free_port, wait_for
 
 SECRET = "hunter2xyz"
 ACTIVE = f"ACTIVE {FIRST_DAY} {FIRST_DAY}"
@@ -37,6 +39,42 @@ def test_a_server_that_does_not_answer():
 
 def test_a_server_without_the_module(spawn):
     assert "--loadmodule" in ask(spawn(module=None).url, ACTIVE, code=NO_MODULE).stderr
+
+
+def test_a_sentinel_is_not_told_to_load_the_module(tmp_path):
+    port, log = free_port(), tmp_path / "log"
+    log.touch()
+    (tmp_path / "sentinel.conf").write_text(f'bind 127.0.0.1\nport {port}\ndir "{tmp_path}"\nlogfile "{log}"\n')
+    with subprocess.Popen([SERVER, tmp_path / "sentinel.conf", "--sentinel"]) as sentinel:
+        try:
+            wait_for(lambda: "Sentinel ID" in log.read_text(), "the Sentinel to start")
+            error = ask(f"redis://127.0.0.1:{port}", ACTIVE, code=USAGE).stderr
+        finally:
+            sentinel.kill()
+    assert "is a Sentinel" in error
+    assert "--loadmodule" not in error
+
+
+def test_many_buckets_that_block_are_asked_on_several_connections(server):
+    """Valkey 9.0 and 9.1 hang if part of a command waits behind one that blocks, as in a pipeline of over 16 KB."""
+    prefix, days = "long" * 50, [FIRST_DAY + timedelta(day) for day in range(30)]
+    with server.client().pipeline(transaction=False) as pipeline:
+        for bucket, day in itertools.product(range(200), days):
+            pipeline.setbit(f"{prefix}:{{b{bucket}}}:{day}", 0, 1)
+        pipeline.execute()
+    query = ["query", "--bucket-size", 100, "--timeout", 20, "--retry-for", 0, "--format", "csv"]
+    connections = server.info("stats")["total_connections_received"]
+    answer = run(server.url, *query, "ACTIVE", prefix + ":{b%b}:%F", "2000-01-01", "2025-12-31")
+    assert answer.stdout.split() == ["users", "200"]
+    assert server.info("signin")["signin_jobs_started"] >= 100
+    assert server.info("stats")["total_connections_received"] - connections == 8
+
+
+def test_a_server_with_room_for_one_connection(server):
+    load(server.url, [(bucket * 100, FIRST_DAY) for bucket in range(40)], key=BUCKETED)
+    server.call("CONFIG", "SET", "maxclients", 2)
+    assert rows(server.url, ACTIVE, key=BUCKETED) == [{"users": 40}]
+    assert server.info("stats")["rejected_connections"]
 
 
 def test_user_password_and_database(server):

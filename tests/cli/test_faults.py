@@ -2,11 +2,13 @@
 
 import random
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import pytest
 
-from tests.cli.tool import BUCKETED, UNREACHABLE, ask, bits, bucket_bits, checkins, load, rows, run
-from tests.harness import Cluster, wait_for
+from tests.cli.tool import BUCKETED, FIRST_DAY, UNREACHABLE, ask, bits, bucket_bits, checkins, load, rows, run
+from tests.harness import Cluster, moves, wait_for
+from tests.harness.cluster import slot_of
 from tests.support.clock import noon_zone
 
 PAIRS = checkins(4, days=10)
@@ -96,3 +98,66 @@ def test_a_query_during_which_the_day_ends_is_run_again(server):
         server.call("CLIENT", "UNPAUSE")
         assert answer.result() == [{"users": 50}]
     assert server.info("commandstats")["cmdstat_signin.store"]["calls"] == 2 * 7
+
+
+@pytest.fixture
+def replicated_move(closing):
+    """A move of bucket 0's slot, not yet begun, on a cluster whose replicas hold all of PAIRS."""
+    cluster = closing(Cluster(2, 1, {"cluster-node-timeout": 60_000}))
+    load(cluster.url, PAIRS, key=BUCKETED)
+    for primary in cluster.primaries:
+        primary.sync(cluster.replica_of(primary))
+    wait_for(lambda: all(len(shard) == 4 for shard in cluster.nodes[0].call("CLUSTER", "SLOTS")), "listed replicas")
+    slot = slot_of("b0")
+    source = cluster.owner(slot)
+    (target,) = set(cluster.primaries) - {source}
+    return moves.Move(cluster, range(slot, slot + 1), source, target)
+
+
+def calls(node, command):
+    return node.info("commandstats").get(f"cmdstat_{command}", {}).get("calls", 0)
+
+
+def test_replicas_give_no_answer_from_half_a_slot(replicated_move):
+    move, url = replicated_move, replicated_move.cluster.url
+    options, replica = ["--replicas", "--buckets", 7], move.cluster.replica_of(move.source)
+    move.begin()
+    move.carry(*move.source.call("CLUSTER", "GETKEYSINSLOT", move.slots[0], 8))
+    move.source.sync(replica)
+    assert ask(url, ACTIVE, *options, "--retry-for", 0, key=BUCKETED, code=UNREACHABLE).stdout == ""
+    with ThreadPoolExecutor() as pool:
+        asked = calls(replica, "role")
+        answer = pool.submit(rows, url, ACTIVE, *options, "--retry-for", 120, key=BUCKETED)
+        wait_for(lambda: answer.done() or calls(replica, "role") > asked + 8, "the query to wait")
+        assert not answer.done()
+        move.finish()
+        assert answer.result() == [{"users": USERS}]
+
+
+def test_a_replica_that_has_not_received_a_moved_slot_is_not_asked(replicated_move):
+    move, url = replicated_move, replicated_move.cluster.url
+    replica = move.cluster.replica_of(move.target)
+    # A paused replica answers reads and hears of the slot's new owner, but applies none of its primary's writes.
+    replica.call("CLIENT", "PAUSE", 120_000, "WRITE")
+    move.begin()
+    move.finish()
+    assert replica.call("CLUSTER", "COUNTKEYSINSLOT", move.slots[0]) == 0
+    options = ["--replicas", "--buckets", 7]
+    assert "lags" in ask(url, ACTIVE, *options, "--retry-for", 0, key=BUCKETED, code=UNREACHABLE).stderr
+    replica.call("CLIENT", "UNPAUSE")
+    assert rows(url, ACTIVE, *options, key=BUCKETED) == [{"users": USERS}]
+
+
+def test_a_query_that_a_primary_drops_as_it_steps_down_is_sent_again(server, spawn):
+    with server.client().pipeline(transaction=False) as pipeline:
+        for day in range(400):
+            pipeline.setrange(f"sign:{FIRST_DAY + timedelta(day):%Y%m%d}", 0, b"\x55" * 2**18)
+        pipeline.execute()
+    # The new primary never lets it in, so the server keeps its data.
+    successor = spawn({"requirepass": "secret"})
+    with ThreadPoolExecutor() as pool:
+        answer = pool.submit(rows, server.url, f"RETENTION {FIRST_DAY} {FIRST_DAY + timedelta(399)} PERIODS 100")
+        wait_for(lambda: answer.done() or server.info("clients")["blocked_clients"], "the query to block")
+        server.call("REPLICAOF", successor.host, successor.port)
+        assert answer.result()[0]["users"] == 2**20
+    assert "errorstat_UNBLOCKED" in server.info("errorstats")

@@ -29,6 +29,13 @@ def run(url, *words, stdin=b"", code=0, env=None, program=CLI):
     return result
 
 
+def start(url, *words, **streams):
+    """A running process, whose standard streams are pipes of text unless `streams` say otherwise."""
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    command = [str(word) for word in (CLI, "--url", url, *words)]
+    return subprocess.Popen(command, text=True, env=ENVIRONMENT, **{**pipes, **streams})
+
+
 def load(url, rows, *options, key=ROSTER, **settings):
     """Imports (user, day) pairs, or the text of a file."""
     text = rows if isinstance(rows, str | bytes) else "user,day\n" + "".join(f"{user},{day}\n" for user, day in rows)

@@ -11,7 +11,7 @@ Exit codes:
   1  the server refused a command
   2  wrong arguments
   3  a file can't be read, understood or written
-  4  a server can't be reached, or refused the login
+  4  a server can't be reached, refused the login, or may have lost writes
   5  a server lacks the signin module";
 
 /// Import check-ins, query all buckets at once and write reports, on a server or cluster with the signin module

@@ -1,6 +1,7 @@
 //! What went wrong: a sentence for a person and an exit code for a script.
 
-use std::{fmt, io};
+use std::fmt;
+use std::io::{self, Write};
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
@@ -16,6 +17,7 @@ pub enum Cause {
     NoModule = 5,
 }
 
+/// An error that ends the run.
 #[derive(Clone, Debug)]
 pub struct Failure {
     pub cause: Cause,
@@ -40,6 +42,11 @@ macro_rules! require {
 }
 
 pub(crate) use {failure, require};
+
+/// Prints a line on standard error. Unlike `eprintln!`, it doesn't panic if the reader has left, as `head` does.
+pub fn tell_user(message: impl fmt::Display) {
+    writeln!(io::stderr(), "{message}").ok();
+}
 
 impl Failure {
     /// Names what the failure is about.

@@ -16,20 +16,20 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 
 use args::{Args, Command};
-use failure::{Cause, Result};
+use failure::{Cause, Result, tell_user};
 
 fn main() -> ExitCode {
     let outcome = match Args::try_parse_from(query::respell_negative_offsets(std::env::args_os())) {
         Ok(args) => run(args),
         Err(error) if error.use_stderr() => {
-            eprint!("{}", without_urls(error.to_string()));
+            tell_user(without_urls(error.to_string()).trim_end());
             return ExitCode::from(Cause::Usage as u8);
         }
         Err(help) => help.exit(),
     };
     match outcome {
         Err(failure) if failure.cause != Cause::OutputClosed => {
-            eprintln!("error: {}", without_urls(failure.to_string()));
+            tell_user(format_args!("error: {}", without_urls(failure.to_string())));
             ExitCode::from(failure.cause as u8)
         }
         _ => ExitCode::SUCCESS,

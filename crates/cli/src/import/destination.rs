@@ -6,7 +6,7 @@ use signin_engine::clock::Clock;
 use signin_engine::zone::{DayStart, Zone};
 
 use super::Args;
-use crate::failure::{Cause, Result, require};
+use crate::failure::{Cause, Result, require, tell_user};
 use crate::server::{self, Call, Node, Role, Server, Settings};
 
 pub struct Destination {
@@ -21,7 +21,7 @@ impl Destination {
     pub fn connect(connection: &server::Options, args: &Args) -> Result<Self> {
         let mut server = match Server::connect(connection, Role::Primary) {
             Err(failure) if args.dry_run && failure.cause != Cause::Usage => {
-                eprintln!("note: checking without the server's settings ({failure})");
+                tell_user(format_args!("note: checking without the server's settings ({failure})"));
                 None
             }
             server => Some(server?),

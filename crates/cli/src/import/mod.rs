@@ -20,7 +20,7 @@ use std::time::Instant;
 use indicatif::ProgressBar;
 use signin_engine::ensure;
 
-use crate::failure::{Failure, Result, failure, require};
+use crate::failure::{Failure, Result, failure, require, tell_user};
 use crate::numbers::counted;
 use crate::server;
 pub use args::Args;
@@ -122,7 +122,7 @@ impl Import<'_> {
             return Err(failure);
         }
         if self.args.skip_bad_rows || count <= LISTED_BAD_ROWS {
-            self.progress.suspend(|| eprintln!("{failure}"));
+            self.progress.suspend(|| tell_user(&failure));
         }
         Ok(())
     }

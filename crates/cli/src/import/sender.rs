@@ -7,7 +7,7 @@ use redis::Value;
 
 use super::batches::{Batch, Source};
 use crate::failure::{Cause, Failure};
-use crate::server::{FailedCall, Server};
+use crate::server::{Server, Writer};
 
 const QUEUED_BATCHES: usize = 2;
 
@@ -27,19 +27,12 @@ pub struct Sender {
 }
 
 impl Sender {
-    pub fn start(mut server: Server) -> Self {
+    pub fn start(server: Server) -> Self {
         let (queue, batches) = sync_channel::<Batch>(QUEUED_BATCHES);
         let thread = thread::spawn(move || {
             let mut written = Written::default();
-            for batch in batches {
-                written.begun = true;
-                if let Err(FailedCall(index, failure)) =
-                    server.run_each(&batch.calls, &mut |index, reply| written.count(batch.sources[index], &reply))
-                {
-                    written.failure = Some(locate(failure, batch.sources[index]));
-                    break;
-                }
-            }
+            let mut writer = Writer::new(server);
+            written.failure = batches.into_iter().try_for_each(|batch| written.write(&mut writer, &batch)).err();
             written
         });
         Self { queue, thread }
@@ -57,11 +50,17 @@ impl Sender {
 }
 
 impl Written {
-    fn count(&mut self, source: Source, reply: &Value) {
-        self.rows += source.rows as u64;
-        if let Value::Int(new) = reply {
-            self.new += new.unsigned_abs();
+    fn write(&mut self, writer: &mut Writer, batch: &Batch) -> Result<(), Failure> {
+        self.begun = true;
+        let written = writer.write(&batch.calls)?;
+        for (source, answer) in batch.sources.iter().zip(written.answers) {
+            let reply = answer.map_err(|failure| locate(failure, *source))?;
+            self.rows += source.rows as u64;
+            if let (Value::Int(new), false) = (reply, written.repeated) {
+                self.new += new.unsigned_abs();
+            }
         }
+        Ok(())
     }
 }
 

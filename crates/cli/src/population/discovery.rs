@@ -16,7 +16,7 @@ const SCAN_COUNT: &[u8] = b"1000";
 
 /// The buckets that have a key of any of the `templates`.
 pub fn discover(server: &mut Server, templates: &[&str]) -> Result<BTreeSet<u64>> {
-    let mut patience = server.patience();
+    let mut backoff = server.backoff();
     loop {
         let before = server.refresh()?.owners()?;
         let primaries: BTreeSet<_> = before.iter().collect();
@@ -28,7 +28,7 @@ pub fn discover(server: &mut Server, templates: &[&str]) -> Result<BTreeSet<u64>
             return Ok(found);
         }
         require!(
-            patience.wait(),
+            backoff.wait(),
             Unreachable,
             "slots keep moving, so a search for the buckets could miss one; give their number with --buckets"
         );

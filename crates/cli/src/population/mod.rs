@@ -171,7 +171,7 @@ impl<'a> Population<'a> {
     /// The nodes' clocks differ a little, so at midnight they may need a moment to agree.
     pub fn days(&mut self, spelling: &str) -> Result<Span> {
         let dataset = self.dataset;
-        let mut patience = self.server.patience();
+        let mut backoff = self.server.backoff();
         let words = [vec![spelling.into(); 2], dataset.clock_words()].concat();
         loop {
             let mut readings = Vec::new();
@@ -188,7 +188,7 @@ impl<'a> Population<'a> {
             let one = readings[0];
             let Some(other) = readings.iter().find(|other| **other != one) else { return Ok(one) };
             require!(
-                patience.wait(),
+                backoff.wait(),
                 Refused,
                 "{spelling} is {} on one node and {} on another; check their clocks and signin.timezone",
                 one.first,

@@ -2,14 +2,16 @@
 
 use signin_engine::slot::slot;
 
-use super::Node;
+use super::endpoint::Node;
 
+/// Where a call goes.
 pub enum Route {
     /// To whichever node serves this slot.
     Slot(u16),
     Node(Node),
 }
 
+/// A command in the wire format, with its destination.
 pub struct Call {
     pub route: Route,
     pub packed: Vec<u8>,
@@ -26,6 +28,7 @@ impl Call {
         Self { route: Route::Slot(slot(words[1].as_ref())), packed: command(words, count, tail) }
     }
 
+    /// A command for one particular node.
     pub fn on(node: &Node, words: &[impl AsRef<[u8]>]) -> Self {
         Self { route: Route::Node(node.clone()), packed: command(words, 0, &[]) }
     }
@@ -39,7 +42,8 @@ pub fn pack(word: &[u8], packed: &mut Vec<u8>) {
     packed.extend_from_slice(b"\r\n");
 }
 
-#[inline(always)]
+/// Appends the line that gives the length of a word (`$`) or of a command (`*`).
+#[inline]
 fn heading(kind: u8, length: usize, packed: &mut Vec<u8>) {
     if length < 10 {
         return packed.extend_from_slice(&[kind, b'0' + length as u8, b'\r', b'\n']);

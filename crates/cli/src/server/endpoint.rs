@@ -41,6 +41,7 @@ pub struct Options {
     pub(super) retry_for: u32,
 }
 
+/// The address of one server.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Node {
     /// The one in `--url`.
@@ -87,6 +88,13 @@ impl Endpoint {
         let says = |map: &HashMap<String, Value>, field: &str, text: &str| {
             map.get(field).is_some_and(|value| *value == Value::BulkString(text.into()))
         };
+        require!(
+            !says(&hello, "mode", "sentinel"),
+            Usage,
+            "the server at {} is a Sentinel, which holds no data; put the primary's address in --url \
+             (SENTINEL GET-MASTER-ADDR-BY-NAME tells it)",
+            self.name(node)
+        );
         let modules: Vec<HashMap<String, Value>> = from_redis_value_ref(hello.get("modules").unwrap_or(&Value::Nil))?;
         require!(
             modules.iter().any(|module| says(module, "name", "signin")),

@@ -1,62 +1,83 @@
-//! Open connections, one a node.
+//! The open connections to each node.
 
 use std::collections::BTreeMap;
 
 use redis::{Connection, RedisResult, Value, cmd};
 
 use super::endpoint::{Endpoint, Node};
-use crate::failure::{Result, failure, require};
+use crate::failure::{Result, failure};
 
 pub struct Pool {
     pub endpoint: Endpoint,
     pub is_cluster: bool,
-    connections: BTreeMap<Node, Connection>,
+    /// How often open connections have broken. While this stays the same, no node in use has restarted.
+    pub connections_lost: u64,
+    /// Whether new connections to a cluster ask for leave to read from replicas.
+    read_only: bool,
+    /// No list is empty.
+    connections: BTreeMap<Node, Vec<Connection>>,
 }
 
 impl Pool {
-    pub fn open(endpoint: Endpoint) -> Result<Self> {
+    /// Connects to the node in `--url`.
+    pub fn open(endpoint: Endpoint, read_only: bool) -> Result<Self> {
         let (seed, is_cluster) = endpoint.dial(&Node::Seed)?;
-        Ok(Self { endpoint, is_cluster, connections: [(Node::Seed, seed)].into() })
+        let connections = [(Node::Seed, vec![seed])].into();
+        Ok(Self { endpoint, is_cluster, connections_lost: 0, read_only, connections })
     }
 
-    /// Runs `work` on the node's connection, which is opened if need be and dropped if `work` fails.
-    pub fn with<T>(&mut self, node: &Node, work: impl FnOnce(&mut Connection) -> RedisResult<T>) -> Result<T> {
-        let connection = match self.connections.get_mut(node) {
-            Some(connection) => connection,
-            None => self.connections.entry(node.clone()).or_insert(self.endpoint.dial(node)?.0),
+    pub fn is_connected(&self, node: &Node) -> bool {
+        self.connections.contains_key(node)
+    }
+
+    /// Opens connections until the node has `wanted`. One is enough if it takes no more, as at its `maxclients`.
+    pub fn connect(&mut self, node: &Node, wanted: usize) -> Result<()> {
+        for open in self.connections.get(node).map_or(0, Vec::len)..wanted {
+            match self.dial(node) {
+                Ok(connection) => self.connections.entry(node.clone()).or_default().push(connection),
+                Err(failure) if open == 0 => return Err(failure),
+                Err(_) => break,
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs `work` on the node's connections. If it fails they are all closed, since replies may be left unread.
+    pub fn with<T>(&mut self, node: &Node, work: impl FnOnce(&mut [Connection]) -> RedisResult<T>) -> Result<T> {
+        let Some(connections) = self.connections.get_mut(node) else {
+            self.connect(node, 1)?;
+            return self.with(node, work);
         };
-        work(connection).map_err(|error| {
+        work(connections).map_err(|error| {
             self.connections.remove(node);
+            self.connections_lost += 1;
             self.endpoint.explain(node, &error)
         })
     }
 
     /// One command, with no retry.
     pub fn ask(&mut self, node: &Node, words: &[&str]) -> Result<Value> {
-        let reply = self.with(node, |connection| {
-            connection.send_packed_command(&cmd(words[0]).arg(&words[1..]).get_packed_command())?;
-            connection.recv_response()
-        })?;
-        reply.extract_error().map_err(|error| failure!(Refused, "{} is needed: {error}", words.join(" ")))
+        let reply = self.with(node, |connections| exchange(&mut connections[0], words))?;
+        required(reply, words)
     }
 
-    /// Makes a replica ready for reads. One that is out of step may hold less than its primary, or nothing.
-    pub fn prepare_replica(&mut self, node: &Node) -> Result<()> {
-        let role = self.ask(node, &["ROLE"])?;
-        require!(
-            role.as_sequence().and_then(|role| role.get(3)) == Some(&Value::BulkString(b"connected".into())),
-            Unreachable,
-            "the replica at {} is not in step with its primary",
-            self.endpoint.name(node)
-        );
-        if self.is_cluster {
-            self.ask(node, &["READONLY"])?;
+    fn dial(&self, node: &Node) -> Result<Connection> {
+        let (mut connection, is_cluster) = self.endpoint.dial(node)?;
+        if is_cluster && self.read_only {
+            let reply =
+                exchange(&mut connection, &["READONLY"]).map_err(|error| self.endpoint.explain(node, &error))?;
+            required(reply, &["READONLY"])?;
         }
-        Ok(())
+        Ok(connection)
     }
+}
 
-    /// Forgets all connections, and with them the replies that nobody has read.
-    pub fn reset(&mut self) {
-        self.connections.clear();
-    }
+fn exchange(connection: &mut Connection, words: &[&str]) -> RedisResult<Value> {
+    connection.send_packed_command(&cmd(words[0]).arg(&words[1..]).get_packed_command())?;
+    connection.recv_response()
+}
+
+/// The reply to a command that the tool can't do without.
+fn required(reply: Value, words: &[&str]) -> Result<Value> {
+    reply.extract_error().map_err(|error| failure!(Refused, "{} is needed: {error}", words.join(" ")))
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use redis::from_redis_value;
 
-use super::{Role, Server};
+use super::client::Server;
 use crate::failure::{Cause, Result, require};
 
 /// One map for each node that could be asked.
@@ -15,12 +15,8 @@ impl Settings {
     /// Leaves out nodes that deny CONFIG or are down: the calls that need such a node will say so.
     pub fn read(server: &mut Server) -> Result<Self> {
         let mut maps = Vec::new();
-        let nodes = match server.role {
-            Role::Primary => server.topology.primaries(),
-            Role::Replica => server.topology.replicas(),
-        };
-        for node in nodes {
-            match server.pool.ask(&node, &["CONFIG", "GET", "signin.*"]) {
+        for node in server.nodes() {
+            match server.ask_once(&node, &["CONFIG", "GET", "signin.*"]) {
                 Ok(reply) => maps.push(from_redis_value(reply)?),
                 Err(failure) if failure.cause == Cause::NoModule => return Err(failure),
                 Err(_) => {}

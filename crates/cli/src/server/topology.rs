@@ -6,9 +6,10 @@ use std::ops::RangeInclusive;
 use redis::{Value, from_redis_value_ref};
 use signin_engine::slot::SLOTS;
 
-use super::Node;
+use super::endpoint::Node;
 use crate::failure::{Result, failure};
 
+/// A range of slots, its primary, and the replica that `--replicas` reads from.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Shard {
     slots: RangeInclusive<u16>,
@@ -21,6 +22,7 @@ pub struct Shard {
 pub struct Topology(Vec<Shard>);
 
 impl Topology {
+    /// A server that is not part of a cluster.
     pub fn single(replica: Option<Node>) -> Self {
         Self(vec![Shard { slots: 0..=SLOTS - 1, primary: Node::Seed, replica }])
     }
@@ -49,6 +51,7 @@ impl Topology {
         Ok(Self(shards))
     }
 
+    /// The shard that serves `slot`; an error if there is none.
     pub fn shard(&self, slot: u16) -> Result<&Shard> {
         let shard = self.0.get(self.0.partition_point(|shard| *shard.slots.end() < slot));
         shard
