@@ -49,12 +49,18 @@ impl<'a> Call<'a> {
     #[inline(always)]
     pub fn clock(&self) -> Result<Clock> {
         let zone = self.get(Opt::Tz, Zone::parse)?.or_else(|| self.settings.zone.clone());
-        Ok(Clock::new(zone, self.get(Opt::DayStart, DayStart::parse)?.unwrap_or(self.settings.day_start), self.now))
+        let day_start = self.get(Opt::DayStart, DayStart::parse)?.unwrap_or(self.settings.day_start);
+        Ok(Clock::new(zone, day_start, self.now).with_week_start(self.week_start()?))
+    }
+
+    #[inline]
+    fn week_start(&self) -> Result<Weekday> {
+        Ok(self.get(Opt::WeekStart, Weekday::parse)?.unwrap_or(self.settings.week_start))
     }
 
     #[inline(always)]
     pub fn by(&self) -> Result<By> {
-        let week_start = self.get(Opt::WeekStart, Weekday::parse)?.unwrap_or(self.settings.week_start);
+        let week_start = self.week_start()?;
         let by = self.get(Opt::By, |text| By::parse(text, week_start))?.unwrap_or(By::Day);
         self.only_if(matches!(by, By::Week(_)), &[Opt::WeekStart], "needs BY week")?;
         Ok(by)

@@ -1,7 +1,8 @@
 //! Checking in. Everything is checked before the first bit changes, so a write is whole or absent.
 
+use signin_engine::bits::bytes_needed;
 use signin_engine::day::{Day, MAX_DAYS, Span};
-use signin_engine::keys::{User, locate};
+use signin_engine::keys::User;
 use signin_engine::pattern::Layout;
 use signin_engine::source::{Bitmaps, RosterCheck, Source, Unpaused};
 use signin_engine::syntax::{CLOCK, HISTORY, NUMBERING, Opt, WHO};
@@ -52,7 +53,7 @@ async fn checkin(call: &Call<'_>, reply: &mut Reply) -> Result<()> {
         ensure!(
             highest <= limit
                 || !target.keys.are_rosters()
-                || locate(highest).0 < bitmap.contents().map_or(0, <[u8]>::len),
+                || bytes_needed(highest) <= bitmap.contents().map_or(0, <[u8]>::len),
             "bit {highest} is past the limit of {limit} for a roster (signin.max-user-offset); cut users into \
              ranges with BUCKET, or give large and sparse IDs dense bits with IDS"
         );
@@ -108,8 +109,7 @@ fn writable_day(scope: &Scope) -> Result<Day> {
             clock.zone()
         );
     }
-    let first = scope.written().map(|keys| keys.days().first).max().unwrap_or(Day::FIRST);
-    ensure!(first <= day, "DAY {day} is before ORIGIN {first}, so it has no bit");
+    scope.written().try_for_each(|keys| keys.check_writable(day))?;
     Ok(day)
 }
 
@@ -164,11 +164,13 @@ fn assign(scope: &Scope, map: &Map, day: Day, users: &mut [User]) -> Result<Vec<
     for keys in scope.all_keys().filter(|keys| keys.are_rosters()) {
         ensure!(keys.pattern.day_named(map.name).is_none(), "IDS: {} is the name of a roster", Quoted(map.name));
         for day in days.clone() {
-            keys.pattern.with_roster(day, |name| {
-                Unpaused::run(|unpaused| {
-                    gate.read(unpaused, name)?.map_or(Ok(()), |roster| map.check_roster(name, roster))
+            keys.pattern
+                .with_roster(day, |name| {
+                    Unpaused::run(|unpaused| {
+                        gate.read(unpaused, name)?.map_or(Ok(()), |roster| map.check_roster(name, roster))
+                    })
                 })
-            })?;
+                .transpose()?;
             gate.due()?;
         }
     }

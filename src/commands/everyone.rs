@@ -27,7 +27,7 @@ pub fn rosters<'a>(call: &Call, text: &'a [u8]) -> Result<Pattern<'a>> {
     let pattern = Pattern::parse(text)?;
     ensure!(
         pattern.layout() == Layout::Roster,
-        "{} is not a roster; this needs a key a day, with %Y, %m and %d (or %F), as in sign:%Y%m%d",
+        "{} is not a roster; this needs a key a day, with %Y, %m and %d (or %F, or %Y and %j), as in sign:%Y%m%d",
         Quoted(text)
     );
     call.gate.admit_pattern(&pattern)?;

@@ -3,7 +3,7 @@
 use signin_engine::clock::Timeline;
 use signin_engine::day::{Day, Rest, Span};
 use signin_engine::keys::Keys;
-use signin_engine::pattern::{Layout, MAX_TEXT, Pattern};
+use signin_engine::pattern::{Layout, MAX_TEXT, Pattern, holds_field};
 use signin_engine::syntax::{NUMBERING, Opt};
 use signin_engine::text::Quoted;
 use signin_engine::user::{Records, Rules, Streak};
@@ -92,7 +92,7 @@ impl<'a> Scope<'a> {
         let parse = |text| Pattern::parse(text).and_then(|pattern| admit(&pattern).map(|()| Keys::new(pattern)));
         (self.also, self.excuses) = (call.each(Opt::Also, parse)?, call.each(Opt::Excuse, parse)?);
         self.all_keys().for_each(|keys| layouts.add(keys));
-        call.only_if(layouts.rosters, NUMBERING, "is for rosters (keys with %d or %F), and this call has none")?;
+        call.only_if(layouts.rosters, NUMBERING, "is for rosters (keys with %d, %j or %F), and this call has none")?;
         call.only_if(layouts.calendar, &[Opt::FirstBit], "is for month and year histories, and this call has none")?;
         call.only_if(layouts.plain, &[Opt::Origin], "is for keys without date fields, and this call has none")?;
         if let Some(plain) = self.all_keys().find(|keys| keys.pattern.layout() == Layout::Plain) {
@@ -108,7 +108,8 @@ impl<'a> Scope<'a> {
 
     /// Applies `ORIGIN` and `FIRSTBIT`.
     fn place_days(&mut self) -> Result<()> {
-        let origin = self.optional_day(Opt::Origin)?.unwrap_or(Day::FIRST);
+        let origin = self.timeline.clock().map(|clock| self.call.get(Opt::Origin, |text| clock.parse_fixed_day(text)));
+        let origin = origin.transpose()?.flatten().unwrap_or(Day::FIRST);
         let first_bit = self.call.number(Opt::FirstBit, 0..=1)?.unwrap_or(0) as u8;
         for keys in [&mut self.keys].into_iter().chain(&mut self.also).chain(&mut self.excuses) {
             (keys.origin, keys.first_bit) = (origin, first_bit);
@@ -181,7 +182,7 @@ impl<'a> Scope<'a> {
         call.only_if(
             needed,
             &[Opt::User, Opt::Users],
-            "fits none of the call's keys: only a roster (%d or %F) or %u takes a user",
+            "fits none of the call's keys: only a roster (%d, %j or %F) or %u takes a user",
         )?;
         call.only_if(!call.has(Opt::User), &[Opt::Users], "takes the place of USER; give one of them")?;
         let texts = call.words(Opt::User).or_else(|| call.words(Opt::Users)).unwrap_or_default();
@@ -201,12 +202,7 @@ pub fn check_user_text(text: &[u8]) -> Result<()> {
 /// A key that is taken as it is written. A field in it is surely a mistake, and would read as a missing key.
 pub fn plain_key<'a>(call: &Call, name: &'a [u8]) -> Result<&'a [u8]> {
     ensure!(name.len() <= MAX_TEXT, "the key has {} bytes; the limit is {MAX_TEXT}", name.len());
-    let is_field = |rest: &[u8]| matches!(rest, [b'Y' | b'm' | b'd' | b'F' | b'u', ..] | [b'-', b'm' | b'd', ..]);
-    ensure!(
-        !name.split(|byte| *byte == b'%').skip(1).any(is_field),
-        "{} must be one plain key, without date fields or %u",
-        Quoted(name)
-    );
+    ensure!(!holds_field(name), "{} must be one plain key, without date fields or %u", Quoted(name));
     call.gate.admit_key(name)?;
     Ok(name)
 }

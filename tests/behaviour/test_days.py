@@ -58,6 +58,58 @@ def test_days_counted_from_today(db, today):
         assert day_of(db, text) == str(today + timedelta(days))
 
 
+def test_a_period_as_the_end_of_a_range(db, today):
+    def ends(arguments):
+        keys = db(f"SIGNIN.KEYS %F {arguments}")
+        return keys[0], keys[-1]
+
+    monday = today - timedelta(today.weekday())
+    end_of_last_month = today.replace(day=1) - timedelta(1)
+    assert ends("2024-02 2024-02") == ("2024-02-01", "2024-02-29")
+    assert ends("last-week this-week") == (str(monday - timedelta(7)), str(monday + timedelta(6)))
+    assert ends("last-month last-month") == (f"{end_of_last_month:%Y-%m}-01", str(end_of_last_month))
+    assert ends("this-month this-year") == (f"{today:%Y-%m}-01", f"{today.year}-12-31")
+    db("SIGNIN.CHECKIN s:%F USER 1 DAY 2024-02-29")
+    assert db("SIGNIN.SEGMENT s:%F DAYS 2024-02 2024-02 1 1") == 1
+    assert "is not a day" in db.error("SIGNIN.CHECKIN s:%F USER 1 DAY 2024-02")
+
+
+@pytest.mark.parametrize("days_ago", [0, 3, 6])
+def test_this_week_follows_the_calls_week_start(db, today, days_ago):
+    start = today - timedelta(days_ago)
+    assert db(f"SIGNIN.TREND s:%F this-week this-week BY week WEEKSTART {start:%a}") == [[str(start), 0]]
+
+
+def test_an_origin_is_never_relative(db, today):
+    error = db.error("SIGNIN.CHECKIN p:%u USER 1 ORIGIN today-3")
+    assert "ORIGIN" in error
+    assert str(today - timedelta(3)) in error
+    assert db("DBSIZE") == 0
+
+
+def test_keys_as_other_programs_name_them(db):
+    db.pipeline("SETBIT u:42:2501 5 1", "SETBIT dau:2025006 42 1", "SETBIT u:{42}:202501 5 1")
+    for pattern in ["u:%u:%y%m", "dau:%Y%j", "u:{%u}:%Y%m"]:
+        assert db(f"SIGNIN.CALENDAR {pattern} 2024-01 2025-12 USER 42") == ["2025-01-06"]
+    assert db("SIGNIN.KEYS dau:%Y%j 2024-12-31 2025-01-01") == ["dau:2024366", "dau:2025001"]
+
+
+def test_a_two_digit_year_never_takes_a_key_of_2099_for_1999(db):
+    db.pipeline("SETBIT s:991231 1 1", "SETBIT s:000101 1 1", "SETBIT h:9912 30 1", "SETBIT h:0001 0 1")
+    before = db.snapshot()
+    for keys in ["s:%y%m%d {} USER 1", "h:%y%m {}"]:
+        assert db("SIGNIN.CALENDAR " + keys.format("1999-12 2000-01")) == ["2000-01-01"]
+        assert db("SIGNIN.STREAK " + keys.format("DAY 2000-01-01")) == 1
+        assert db("SIGNIN.CLEAR " + keys.format("1999-12 1999-12")) == 0
+        assert "%y" in db.error("SIGNIN.CHECKIN " + keys.format("DAY 1999-12-31"))
+    assert "%y" in db.error("SIGNIN.CHECKIN other:%F USER 1 DAY 1999-12-31 ALSO h:%y%m")
+    assert db("SIGNIN.KEYS s:%y%m%d 1999-12-30 2000-01-01") == ["s:000101"]
+    assert db("SIGNIN.TREND s:%y%m%d 1999-12-31 2000-01-01") == [["1999-12-31", 0], ["2000-01-01", 1]]
+    assert db("SIGNIN.LIFECYCLE s:%y%m%d 2000-01-01 2000-01-01") == [["2000-01-01", 1, 0, 0, 0]]
+    assert db("SIGNIN.TOP s:%y%m%d 1 DAY 2000-01-01") == [[1, 1]]
+    assert db.snapshot() == before
+
+
 def test_the_day_defaults_to_today(db, today):
     assert fields(db("SIGNIN.CHECKIN s:%F USER 1 WITHSTREAK"))["day"] == str(today)
     assert db(f"GETBIT s:{today} 1") == db("SIGNIN.CHECKED s:%F USER 1") == db("SIGNIN.STREAK s:%F USER 1") == 1

@@ -66,6 +66,13 @@ def test_braces_that_are_no_hash_tag(db, pattern):
     assert db(f"SIGNIN.CHECKIN {refusal(db, f'SIGNIN.CHECKIN {pattern} {DAY} USER 1')} {DAY} USER 1") == 1
 
 
+@pytest.mark.parametrize("pattern", ["h:{%u}:%Y", "h:{%Y}:%u", "h:{a%%}:%u:%Y"])
+def test_a_field_inside_the_hash_tag(db, pattern):
+    before = db.snapshot()
+    assert "hash tag" in db.error(f"SIGNIN.CHECKIN {pattern} {DAY} USER 1")
+    assert db.snapshot() == before
+
+
 @pytest.mark.parametrize("stray", ["{b}", "b"], ids=["another tag", "no tag"])
 @pytest.mark.parametrize(("command", "key"), SECONDARY)
 def test_a_key_in_another_slot_is_refused(db, command, key, stray):

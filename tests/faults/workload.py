@@ -12,7 +12,7 @@ def every_write(tag=""):
         f"SIGNIN.CHECKIN s:{tag}:%F {now} DAY yesterday USERS 2 5 6 KEEP 30 WITHSTREAK",
         f"SIGNIN.CHECKIN s:{tag}:%F DAY today-3 TZ Pacific/Kiritimati DAYSTART 04:00 USER 7 KEEP 30",
         f"SIGNIN.CHECKIN m:{tag}:%u:%Y%m {now} USER 9 FIRSTBIT 1 KEEP 400",
-        f"SIGNIN.CHECKIN plain:{tag} {now} ORIGIN today-100",
+        f"SIGNIN.CHECKIN plain:{tag} {now} ORIGIN 2025-01-01",
         f"SIGNIN.CHECKIN bucket:{tag}:%F {now} BUCKET 3 1000 USER 3999",
         f"SIGNIN.CHECKIN named:{tag}:%F {now} IDS ids:{tag} USERS 3 alice 用户甲 18446744073709551615 KEEP 30",
         f"SIGNIN.CLEAR h:{tag}:%u:%Y 2025-01-01 2025-01-31 USER 2 ALSO s:{tag}:%F",

@@ -68,6 +68,21 @@ class Clock:
             return to_day(date.fromisoformat(text))
         return to_day(date(*map(int, re.split("[-/]", text))))
 
+    def parse_range_end(self, text, week_start):
+        """The first and the last day of a day or a period."""
+        if text == "this-year":
+            year = to_date(self.today).year
+            return to_day(date(year, 1, 1)), to_day(date(year, 12, 31))
+        if named := re.fullmatch("(this|last)-(week|month)", text):
+            periods = Periods(named[2], week_start)
+            period = periods.containing(self.today) - (named[1] == "last")
+        elif re.fullmatch(r"\d{4}-\d\d", text):
+            periods = Periods("month", week_start)
+            period = periods.containing(self.parse(f"{text}-01"))
+        else:
+            return self.parse(text), self.parse(text)
+        return periods.first(period), periods.last(period)
+
 
 @dataclass(frozen=True)
 class Periods:

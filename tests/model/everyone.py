@@ -8,7 +8,6 @@ from functools import cache, cached_property
 from tests.model import rules
 from tests.model.database import Bitmap
 from tests.model.patterns import key_name, layout
-from tests.model.request import Refused
 
 
 @cache
@@ -154,9 +153,8 @@ def members(request):
     rosters = Rosters(request)
     users = known_users(request) | rosters.first_seen.keys()
     for first, last, least, most in request.options["DAYS"]:
-        if request.day(first) > request.day(last):
-            raise Refused
-        counts = rosters.day_counts(request.day(first), request.day(last))
+        days = request.days_between(first, last)
+        counts = rosters.day_counts(days[0], days[-1])
         users = {user for user in users if int(least) <= counts[user] <= float(most)}
     return sorted(users)
 

@@ -6,7 +6,8 @@ from tests.model.patterns import key_name
 
 
 def keys(request):
-    return list(dict.fromkeys(key_name(request.key, day, request.value("USER")) for day in request.days))
+    names = dict.fromkeys(key_name(request.key, day, request.value("USER")) for day in request.days)
+    return [name for name in names if name is not None]
 
 
 def bucket(request):

@@ -5,9 +5,9 @@ from tests.model.request import Request
 from tests.model.world import ID_MAP, World
 
 SHAPES = {
-    "roster": ["%Y%m%d", "{b3}:%F", "%Y-%-m-%-d", "%d.%m.%Y:100%%"],
-    "month": ["%u:%Y%m", "%Y-%-m:%u", "{t}:%m/%Y:%u"],
-    "year": ["%u:%Y", "%Y:%u:%u"],
+    "roster": ["%Y%m%d", "{b3}:%F", "%Y-%-m-%-d", "%d.%m.%Y:100%%", "%y%m%d", "{%Y}%j"],
+    "month": ["%u:%Y%m", "%Y-%-m:%u", "{t}:%m/%Y:%u", "{%u}:%y%m"],
+    "year": ["%u:%Y", "%Y:%u:%u", "%u:%y"],
     "plain": ["%u", "%u:100%%"],
 }
 LAYOUTS = list(SHAPES)
@@ -31,7 +31,7 @@ class Histories(World):
 
         layouts = ["plain"] if undated else LAYOUTS
         self.checkins, self.freezes = (
-            [f"{prefix}:{name}:{self.pick(SHAPES[name])}" for name in layouts] for prefix in ("sign", "freeze")
+            [f"{prefix}:{name}:{self.pick_pattern(SHAPES[name])}" for name in layouts] for prefix in ("sign", "freeze")
         )
         self.checkins += [pattern.replace("%u", "solo") for pattern in self.checkins if names_user(pattern)]
         self.freezes += [pattern.replace("%u", "all") for pattern in self.freezes if names_user(pattern)]
@@ -47,7 +47,7 @@ class Histories(World):
                 if bit is not None:
                     self.database.set_bit(key, bit)
             if layout(pattern) in ("month", "year"):
-                self.add_stray_bits(dict.fromkeys(key for key, _ in places), layout(pattern))
+                self.add_stray_bits(dict.fromkeys(key for key, _ in places if key), layout(pattern))
 
     def add_stray_bits(self, keys, layout):
         """Bits at and past the ends of a month or a year, where there may be no such day."""

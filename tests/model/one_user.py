@@ -3,7 +3,7 @@
 from itertools import count, takewhile
 
 from tests.model import rules
-from tests.model.patterns import key_name, layout
+from tests.model.patterns import has_key, key_name, layout
 from tests.model.request import Refused
 
 
@@ -24,6 +24,8 @@ def checkin(request, user):
     database, day = request.database, request.day_option("DAY", request.today)
     patterns = [request.key, *request.values("ALSO")]
     if not request.since <= day <= request.today or ("plain" in map(layout, patterns) and day < request.origin):
+        raise Refused
+    if not all(has_key(pattern, day) for pattern in patterns):
         raise Refused
     if request.has("KEEP") and last_kept_day(request, day) < request.today:
         raise Refused

@@ -2,7 +2,7 @@
 
 from tests.model.database import Bitmap
 from tests.model.histories import SHAPES
-from tests.model.patterns import key_name
+from tests.model.patterns import has_key, key_name
 from tests.model.request import Request
 from tests.model.world import ID_MAP, World
 
@@ -25,7 +25,7 @@ class Population(World):
     def __init__(self, seed, era, length, numbering, bits, ragged):
         super().__init__(seed, era, length, numbering)
         self.bits, self.ragged = list(bits), ragged
-        self.key = "sign:" + self.pick(SHAPES["roster"])
+        self.key = "sign:" + self.pick_pattern(SHAPES["roster"])
         self.bucket = self.random.randrange(5000), self.bits[-1] + 1001
         if numbering == "ids":
             self.database.id_maps[ID_MAP] = {f"用户-{bit * 7919}": bit for bit in range(self.bits[-1] + 1)}
@@ -51,7 +51,7 @@ class Population(World):
             size = max(bits, default=-1) // 8 + 1
             if self.chance(self.ragged):
                 size = self.pick([None, 0, self.pick(self.bits) // 8, self.pick(self.bits) // 8 + 1, size + 100])
-            if size is not None:
+            if size is not None and has_key(pattern, day):
                 self.database.bitmaps[key_name(pattern, day)] = Bitmap({bit for bit in bits if bit < size * 8}, size)
 
     def any_command(self, name):
@@ -104,7 +104,8 @@ class Population(World):
         conditions = []
         for index in range(self.pick([1, 1, 2, 3])):
             span = self.span()
-            length = max(1, self.clock.parse(str(span[1])) - self.clock.parse(str(span[0])) + 1)
+            start, end = (self.clock.parse_range_end(str(text), self.database.settings["week-start"]) for text in span)
+            length = max(1, end[1] - start[0] + 1)
             least = self.pick([0, 0, 1, 1, length, self.random.randint(0, length)])
             least = least if filtered or index else max(1, least)
             most = self.pick(["inf", "inf", least, self.random.randint(least, length + 1)])

@@ -5,7 +5,7 @@ from collections import defaultdict
 from functools import cached_property
 
 from tests.model.days import Clock, Periods, to_date
-from tests.model.patterns import key_name, layout
+from tests.model.patterns import has_key, key_name, layout
 
 POSITIONALS = dict.fromkeys(["CHECKIN", "CHECKED", "STREAK", "STREAKS", "SEGMENT"], 0)
 POSITIONALS |= dict.fromkeys(["TOP", "SCAN", "STORE"], 1)
@@ -55,12 +55,19 @@ class Request:
     def spell(self, day):
         return day if self.undated or day is None else str(to_date(day))
 
-    @cached_property
-    def days(self):
-        first, last = map(self.day, self.arguments)
+    def days_between(self, start, end):
+        if self.undated:
+            first, last = int(start), int(end)
+        else:
+            first, _ = self.clock.parse_range_end(start, self.periods.week_start)
+            _, last = self.clock.parse_range_end(end, self.periods.week_start)
         if first > last:
             raise Refused
         return range(first, last + 1)
+
+    @cached_property
+    def days(self):
+        return self.days_between(*self.arguments)
 
     @cached_property
     def origin(self):
@@ -83,6 +90,8 @@ class Request:
 
     def place(self, pattern, user, day):
         """The key and the bit of a user's day. The bit is None where there is no such thing."""
+        if not has_key(pattern, day):
+            return None, None
         match layout(pattern):
             case "roster":
                 bit = self.id_map.get(user) if self.has("IDS") else int(user) - self.first_user

@@ -7,7 +7,7 @@ from datetime import UTC, date, timedelta
 from tests.model import answer
 from tests.model.database import Database
 from tests.model.days import WEEKDAYS, Clock, to_date, to_day
-from tests.model.patterns import layout
+from tests.model.patterns import has_key, layout
 from tests.model.request import Refused
 from tests.support.session import Error
 
@@ -46,6 +46,10 @@ class World:
     def pick(self, choices):
         return self.random.choice(choices)
 
+    def pick_pattern(self, patterns):
+        """One that has keys for at least the last of the days."""
+        return self.pick([pattern for pattern in patterns if has_key(pattern, self.days[-1])])
+
     def chance(self, probability):
         return self.random.random() < probability
 
@@ -82,15 +86,26 @@ class World:
             self.day(),
             min(longest, self.pick([1, 2, 7, 8, 30, 65, self.random.randint(1, longest), longest])),
         )
-        return [self.spell(max(0, last - length + 1)), self.spell(last)]
+        return [self.spell_range_end(max(0, last - length + 1)), self.spell_range_end(last)]
 
-    def spell(self, day):
+    def spell_range_end(self, day):
+        """The day, or now and then a period that holds it."""
+        if self.undated or self.chance(0.85):
+            return self.spell(day)
+        periods = [f"{to_date(day):%Y-%m}"]
+        for name in ("this-week", "last-week", "this-month", "last-month", "this-year"):
+            first, last = self.clock.parse_range_end(name, self.database.settings["week-start"])
+            periods += [name] * (first <= day <= last)
+        return self.pick(periods)
+
+    def spell(self, day, relative=True):
         if self.undated:
             return day
         when, ahead = to_date(day), day - self.clock.today
         moment = self.clock.start_of(day) + timedelta(seconds=self.pick([0, 86399, self.random.randrange(86400)]))
         spellings = [str(when), f"{when.year}-{when.month}-{when.day}", f"{when:%Y/%m/%d}", f"{when:%Y%m%d}"]
-        spellings.append({0: "today", -1: "yesterday"}.get(ahead, f"today{ahead:+}"))
+        if relative:
+            spellings.append({0: "today", -1: "yesterday"}.get(ahead, f"today{ahead:+}"))
         spellings += [moment.isoformat(), f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}", f"{moment:%Y-%m-%d %H:%M:%S}"]
         seconds = int(moment.timestamp())
         spellings += [seconds, seconds * 1000 + 999] if seconds >= 10**9 else spellings[:2]
@@ -131,7 +146,7 @@ class World:
         if layouts & {"month", "year"}:
             options += self.maybe(1 if self.first_bit else 0.2, "FIRSTBIT", self.first_bit)
         if "plain" in layouts and not self.undated:
-            options.append(("ORIGIN", self.spell(self.origin)))
+            options.append(("ORIGIN", self.spell(self.origin, relative=False)))
         if "roster" in layouts and self.numbering != "direct":
             options.append(("IDS", ID_MAP) if self.numbering == "ids" else ("BUCKET", *self.bucket))
         return options

@@ -1,16 +1,26 @@
 //! Buckets: equal ranges of user IDs, each with rosters of its own.
 
-use crate::pattern::{MAX_TEXT, Pattern};
-use crate::slot::{hash_tag, hashed};
+use crate::pattern::{Field, Pattern, Template, scan_fields};
+use crate::slot::hashed;
 use crate::source::{RosterCheck, bits_in_use};
 use crate::text::{Quoted, decimal, number};
 use crate::{Result, ensure, error};
 
 /// The largest ID that a reply can carry.
 pub const MAX_USER: u64 = i64::MAX as u64;
-/// The bits of the longest string.
+/// The most users in a bucket, which is the number of bits in the longest Redis string.
 pub const MAX_SIZE: u64 = 1 << 32;
 
+/// The `size` users whose IDs start at `index * size`.
+///
+/// ```
+/// use signin_engine::bucket::Bucket;
+///
+/// let bucket = Bucket::of(3_042, 1_000);
+/// assert_eq!(bucket.bit(3_042)?, 42);
+/// assert_eq!(bucket.fill(b"sign:{b%b}:%F")?, b"sign:{b3}:%F");
+/// # Ok::<(), signin_engine::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Bucket {
     pub index: u64,
@@ -18,11 +28,13 @@ pub struct Bucket {
 }
 
 impl Bucket {
+    /// Reads the two values of `BUCKET index size`.
     pub fn parse(index: &[u8], size: &[u8]) -> Result<Self> {
         let size = Self::parse_size(size)?;
         Ok(Self { index: number(index, 0..=MAX_USER / size).map_err(|error| error.about("index"))?, size })
     }
 
+    /// Reads a number of users from 1 to [`MAX_SIZE`].
     pub fn parse_size(size: &[u8]) -> Result<u64> {
         number(size, 1..=MAX_SIZE).map_err(|error| error.about("size"))
     }
@@ -32,6 +44,7 @@ impl Bucket {
         Self { index: user / size, size }
     }
 
+    /// The ID of the user at bit 0.
     pub fn first_user(self) -> u64 {
         self.index * self.size
     }
@@ -51,53 +64,38 @@ impl Bucket {
 
     /// The pattern that `template` gives this bucket: each `%b` in its hash tag becomes the index.
     pub fn fill(self, template: &[u8]) -> Result<Vec<u8>> {
-        ensure!(template.len() <= MAX_TEXT, "the template has {} bytes; the limit is {MAX_TEXT}", template.len());
-        let tag = hash_tag(template).filter(|tag| template[tag.clone()].windows(2).any(|pair| pair == b"%b"));
-        let tag =
-            tag.ok_or_else(|| error!("{} needs %b inside its hash tag, as in sign:{{b%b}}:%Y%m%d", Quoted(template)))?;
-        let (mut filled, mut rest) = (template[..tag.start].to_vec(), &template[tag.clone()]);
-        while let Some(at) = rest.windows(2).position(|pair| pair == b"%b") {
-            filled.extend([&rest[..at], self.index.to_string().as_bytes()].concat());
-            rest = &rest[at + 2..];
-        }
-        filled.extend([rest, &template[tag.end..]].concat());
-        Pattern::parse(&filled)?;
-        Ok(filled)
+        Template::parse(template)?.fill(self.index)
     }
 
     /// Whether `text` has `%b` anywhere, and so is meant as a template. [`Self::fill`] says if it is a valid one.
     pub fn is_template(text: &[u8]) -> bool {
-        let mut bytes = text.iter();
-        while bytes.any(|byte| *byte == b'%') {
-            if bytes.next() == Some(&b'b') {
-                return true;
-            }
-        }
-        false
+        Template::is_meant(text)
     }
 
     /// A pattern for the server's `SCAN … MATCH` that matches at least the keys of `template`, in all buckets.
     pub fn glob(template: &[u8]) -> Vec<u8> {
         let mut glob = Vec::new();
-        let mut bytes = template.iter();
-        while let Some(&byte) = bytes.next() {
-            match byte {
-                b'%' => {
-                    // A field ends with the first byte that is not the `-` of `%-m` or `%-d`.
-                    bytes.find(|letter| **letter != b'-');
-                    glob.push(b'*');
-                }
-                b'*' | b'?' | b'[' | b']' | b'\\' => glob.extend([b'\\', byte]),
-                _ => glob.push(byte),
+        let mut fields = scan_fields(template).map(|(place, _)| place).peekable();
+        let mut at = 0;
+        while let Some(&byte) = template.get(at) {
+            if let Some(field) = fields.next_if(|field| field.start == at) {
+                glob.push(b'*');
+                at = field.end;
+                continue;
             }
+            if b"*?[]\\".contains(&byte) {
+                glob.push(b'\\');
+            }
+            glob.push(byte);
+            at += 1;
         }
         glob
     }
 
     /// The index of the bucket for which `template` gives this key, as a roster or as a plain name.
     pub fn index_in(template: &[u8], key: &[u8]) -> Option<u64> {
-        let index_start = template[hash_tag(template)?].windows(2).position(|pair| pair == b"%b")?;
-        let digits = hashed(key).get(index_start..)?;
+        let (index_field, _) = scan_fields(hashed(template)).find(|(_, field)| *field == Some(Field::Index))?;
+        let digits = hashed(key).get(index_field.start..)?;
         // The template may put digits of its own after `%b`, so each length of the index is tried.
         (1..=digits.len()).map_while(|length| decimal(&digits[..length])).find(|&index| {
             let Ok(filled) = Self { index, size: 1 }.fill(template) else { return false };

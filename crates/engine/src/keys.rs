@@ -1,26 +1,43 @@
-//! The four layouts: which key and which bit stand for a user's day.
+//! Which key and which bit stand for a user's day, in each of the four layouts.
 
-use std::ops::{Range, RangeInclusive};
+use chrono::{Datelike, NaiveDate};
 
-use crate::day::{Civil, Day, Span};
+use crate::day::{Day, Span};
 use crate::pattern::{Layout, Pattern};
+use crate::text::Quoted;
+use crate::{Error, Result, error};
 
+/// A user, as histories and rosters know them.
 #[derive(Clone, Copy, Debug)]
 pub struct User<'a> {
     /// What `%u` stands for.
     pub text: &'a [u8],
-    /// The user's place in rosters.
+    /// The user's bit in rosters.
     pub bit: u64,
 }
 
 impl User<'_> {
-    /// A place that lies past the end of every roster.
+    /// The bit of a user who has none. It lies past the end of every roster, so it reads as zero.
     pub const NO_BIT: u64 = u64::MAX;
-    /// The user of keys that name none.
+    /// The user to pass for keys that don't tell users apart.
     pub const UNNAMED: Self = Self { text: b"", bit: Self::NO_BIT };
 }
 
 /// A pattern, with the options that say what its bits mean.
+///
+/// ```
+/// use signin_engine::day::Day;
+/// use signin_engine::keys::{Keys, User};
+/// use signin_engine::pattern::Pattern;
+///
+/// let keys = Keys::new(Pattern::parse(b"sign:%u:%Y%m")?);
+/// let user = User { text: b"42", bit: User::NO_BIT };
+/// let day = Day::from_civil(2025, 1, 6).unwrap();
+/// let january = keys.key(day);
+/// assert_eq!(keys.with_name(january, user, <[u8]>::to_vec), b"sign:42:202501");
+/// assert_eq!(keys.bit(january, day, user), 5);
+/// # Ok::<(), signin_engine::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Keys<'a> {
     pub pattern: Pattern<'a>,
@@ -30,15 +47,18 @@ pub struct Keys<'a> {
     pub origin: Day,
 }
 
-/// One of a pattern's keys, for any user.
+/// The days that share one key. Together with a user, this gives the key's name.
 #[derive(Clone, Copy, Debug)]
 pub struct KeyPeriod {
     pub days: Span,
-    date: Civil,
+    /// One of the days, for filling in the date fields.
+    date: NaiveDate,
+    /// The bit of the first day, in a history.
     first_bit: u8,
 }
 
 impl<'a> Keys<'a> {
+    /// Keys without `FIRSTBIT` or `ORIGIN`.
     pub fn new(pattern: Pattern<'a>) -> Self {
         Self { pattern, first_bit: 0, origin: Day::FIRST }
     }
@@ -48,34 +68,55 @@ impl<'a> Keys<'a> {
         self.pattern.layout() == Layout::Roster
     }
 
-    /// Whether different users have different bits.
+    /// Whether different users have different bits or keys.
     #[inline]
     pub fn need_user(&self) -> bool {
         self.are_rosters() || self.pattern.has_user()
     }
 
-    /// All days that have a bit.
+    /// All days that have a bit. `ORIGIN` and `%y` leave some out, which read as empty and can't be written.
     #[inline]
     pub fn days(&self) -> Span {
-        Span::new(if self.pattern.layout() == Layout::Plain { self.origin } else { Day::FIRST }, Day::LAST)
+        if self.pattern.layout() == Layout::Plain { Span::new(self.origin, Day::LAST) } else { self.pattern.days() }
     }
 
-    /// The key that holds `day`.
+    /// Refuses to write a day that is not one of [`Self::days`].
+    #[inline]
+    pub fn check_writable(&self, day: Day) -> Result<()> {
+        if self.days().contains(day) { Ok(()) } else { Err(self.no_bit_for(day)) }
+    }
+
+    #[cold]
+    fn no_bit_for(&self, day: Day) -> Error {
+        if self.pattern.layout() == Layout::Plain {
+            return error!("DAY {day} is before ORIGIN {}, so it has no bit", self.origin);
+        }
+        error!(
+            "DAY {day} has no key in {}, because %y stands for the years 2000 to 2099; use %Y",
+            Quoted(self.pattern.text())
+        )
+    }
+
+    /// The key that holds `day`, which must be one of [`Self::days`].
     #[inline]
     pub fn key(&self, day: Day) -> KeyPeriod {
         if self.pattern.layout() == Layout::Plain {
-            return KeyPeriod { days: self.days(), date: Day::FIRST.civil(), first_bit: 0 };
+            return KeyPeriod { days: self.days(), date: Day::FIRST.date(), first_bit: 0 };
         }
-        let date = day.civil();
-        let (ordinal, length) = match self.pattern.layout() {
-            Layout::Month => (date.day().into(), date.days_in_month().into()),
-            Layout::Year => (date.day_of_year().into(), date.days_in_year().into()),
-            _ => (1, 1),
+        let date = day.date();
+        let starting = |days_ago: u32, length: i32| {
+            let first = day - days_ago as i32;
+            Span::new(first, first + (length - 1))
         };
-        KeyPeriod { days: Span::new(day - (ordinal - 1), day + (length - ordinal)), date, first_bit: self.first_bit }
+        let days = match self.pattern.layout() {
+            Layout::Month => starting(date.day0(), date.num_days_in_month().into()),
+            Layout::Year => starting(date.ordinal0(), if date.leap_year() { 366 } else { 365 }),
+            _ => Span::one(day),
+        };
+        KeyPeriod { days, date, first_bit: self.first_bit }
     }
 
-    /// The keys that hold the days of `span`, in order.
+    /// The keys that hold the days of `span`, in order. Days without a key are left out.
     pub fn covering(&self, span: Span) -> impl Iterator<Item = KeyPeriod> {
         let span = span.within(self.days());
         let key = move |day| span.contains(day).then(|| self.key(day));
@@ -91,27 +132,9 @@ impl<'a> Keys<'a> {
         self.pattern.with_name(key.date, user.text, work)
     }
 
+    /// The bit of `key` that stands for `user` on `day`.
     #[inline]
     pub fn bit(&self, key: KeyPeriod, day: Day, user: User) -> u64 {
         if self.are_rosters() { user.bit } else { (day - key.days.first) as u64 + u64::from(key.first_bit) }
     }
-}
-
-/// The byte that holds `bit`, and the bit's mask in it, in SETBIT's order.
-#[inline]
-pub fn locate(bit: u64) -> (usize, u8) {
-    ((bit / 8) as usize, 0x80 >> (bit % 8))
-}
-
-/// Clears `bits` as far as `bytes` reach. Returns how many were set, and the bytes that they lie in.
-pub fn clear_bits(bytes: &mut [u8], bits: RangeInclusive<u64>) -> (u32, Range<usize>) {
-    let ((first, head), (last, tail)) = (locate(*bits.start()), locate(*bits.end()));
-    let covered = first.min(bytes.len())..bytes.len().min(last + 1);
-    // The bits of the two end bytes that lie outside the range.
-    let kept = [(first, !(head | (head - 1))), (last, tail - 1)]
-        .map(|(at, mask)| (at, bytes.get(at).map_or(0, |byte| byte & mask)));
-    let set: u32 = bytes[covered.clone()].iter().map(|byte| byte.count_ones()).sum();
-    bytes[covered.clone()].fill(0);
-    kept.iter().filter(|(_, byte)| *byte != 0).for_each(|(at, byte)| bytes[*at] |= byte);
-    (set - kept[0].1.count_ones() - kept[1].1.count_ones(), covered)
 }

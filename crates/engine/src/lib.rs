@@ -3,6 +3,7 @@
 //! [`user`] answers questions about one user in any layout, and [`population`] about everyone in rosters. Both read
 //! through a [`source::Source`] and are `async` for one reason: to pause when the source says that time is up.
 
+pub mod bits;
 pub mod bucket;
 pub mod clock;
 pub mod day;
@@ -18,6 +19,7 @@ pub mod source;
 pub mod syntax;
 pub mod text;
 pub mod tiers;
+mod time;
 pub mod user;
 pub mod vector;
 pub mod zone;

@@ -1,75 +1,77 @@
-//! Key patterns such as `sign:{b3}:%Y%m%d`.
+//! Key patterns such as `sign:{b3}:%Y%m%d`, and the templates that give each bucket or shard a pattern of its own.
 //!
-//! A pattern that parses gives different days (or months, or years) different names, and holds no field inside its
-//! hash tag.
+//! A pattern that parses gives different names to different days (or months, or years) among [`Pattern::days`].
+
+mod field;
 
 use std::borrow::Cow;
 
 use arrayvec::ArrayVec;
+use chrono::{Datelike, NaiveDate};
+pub use field::{Field, holds_field, scan_fields};
+use field::{FieldSet, replace_field};
 use smallvec::SmallVec;
 
-use crate::day::{Civil, Day, Span, spell};
+use crate::day::{Day, Span, iso_date};
 use crate::slot::hash_tag;
 use crate::text::{Quoted, decimal};
-use crate::{Result, ensure, error};
+use crate::{Error, Result, ensure, error};
 
 /// The longest pattern or user text, in bytes.
 pub const MAX_TEXT: usize = 1024;
-/// These two keep a name within a few times `MAX_TEXT`, and quick to build.
+/// The limits on fields keep a key's name within a few times `MAX_TEXT`, and quick to build.
 const MAX_FIELDS: usize = 32;
 const MAX_USER_FIELDS: usize = 4;
 
-/// Room on the stack for any key's name: `%F` grows by eight bytes, and `%u` to a user text.
+/// The century that `%y` stands for, by its first year and by its days.
+const CENTURY_START: u64 = 2000;
+const CENTURY: Span = Span::new(Day::from_civil(2000, 1, 1).unwrap(), Day::from_civil(2099, 12, 31).unwrap());
+
+/// Room on the stack for any key's name. A date field grows by at most eight bytes, and `%u` to a user's text.
 type Name = ArrayVec<u8, { (1 + MAX_USER_FIELDS) * MAX_TEXT + 8 * MAX_FIELDS }>;
 
+/// How check-ins are spread over keys and bits. The finest date field of a pattern decides it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Layout {
-    /// A key a day, a bit a user.
+    /// One key for each day, with a bit for each user.
     Roster,
-    /// A key a user and month, a bit a day.
+    /// One key for each user and month, with a bit for each day.
     Month,
-    /// A key a user and year, a bit a day.
+    /// One key for each user and year, with a bit for each day.
     Year,
-    /// A key a user, a bit a day.
+    /// One key for each user, with a bit for each day.
     Plain,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Field {
-    Year,
-    Month,
-    Day,
-    ShortMonth,
-    ShortDay,
-    Date,
-    User,
-    Percent,
-}
-
-impl Field {
-    const fn bit(self) -> u8 {
-        1 << self as u8
-    }
-
-    const fn width(self) -> usize {
-        if matches!(self, Self::ShortMonth | Self::ShortDay) { 3 } else { 2 }
-    }
-}
-
+/// A key name with fields where the date and the user go.
+///
+/// ```
+/// use signin_engine::day::Day;
+/// use signin_engine::pattern::{Layout, Pattern};
+///
+/// let pattern = Pattern::parse(b"dau:%y%j")?;
+/// let day = Day::from_civil(2025, 1, 6).unwrap();
+/// assert_eq!(pattern.layout(), Layout::Roster);
+/// assert_eq!(pattern.with_roster(day, <[u8]>::to_vec).unwrap(), b"dau:25006");
+/// assert_eq!(pattern.day_named(b"dau:25006"), Some(day));
+/// # Ok::<(), signin_engine::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Pattern<'a> {
     text: Cow<'a, [u8]>,
     /// Each field with the offset of its `%`.
     fields: SmallVec<[(u16, Field); 6]>,
+    kinds: FieldSet,
     layout: Layout,
-    has_user: bool,
 }
 
 impl<'a> Pattern<'a> {
+    /// Refuses a text with an unknown field, and one that could give two keys the same name.
     #[inline]
     pub fn parse(text: &'a [u8]) -> Result<Self> {
         ensure!(text.len() <= MAX_TEXT, "the key pattern has {} bytes; the limit is {MAX_TEXT}", text.len());
-        let mut pattern = Self { text: text.into(), fields: SmallVec::new(), layout: Layout::Plain, has_user: false };
+        let mut pattern =
+            Self { text: text.into(), fields: SmallVec::new(), kinds: FieldSet::default(), layout: Layout::Plain };
         if text.contains(&b'%') {
             pattern.read_fields()?;
         }
@@ -77,73 +79,57 @@ impl<'a> Pattern<'a> {
     }
 
     fn read_fields(&mut self) -> Result<()> {
-        let (text, mut at, mut seen) = (&*self.text, 0, 0);
-        let shown = Quoted(text);
-        while let Some(skip) = text[at..].iter().position(|byte| *byte == b'%') {
-            at += skip;
-            let field = match &text[at + 1..] {
-                [b'Y', ..] => Field::Year,
-                [b'm', ..] => Field::Month,
-                [b'd', ..] => Field::Day,
-                [b'-', b'm', ..] => Field::ShortMonth,
-                [b'-', b'd', ..] => Field::ShortDay,
-                [b'F', ..] => Field::Date,
-                [b'u', ..] => Field::User,
-                [b'%', ..] => Field::Percent,
-                rest => {
-                    let end = text.len().min(at + 2 + usize::from(rest.starts_with(b"-")));
-                    return Err(error!(
-                        "{} in {shown} is not a field; use %Y, %m, %d, %-m, %-d, %F, %u, or %% for a percent sign",
-                        Quoted(&text[at..end])
-                    ));
-                }
-            };
-            self.fields.push((at as u16, field));
-            seen |= field.bit();
-            at += field.width();
+        for (place, field) in scan_fields(&self.text) {
+            let field = field.filter(|field| *field != Field::Index);
+            let field = field.ok_or_else(|| unknown_field(&self.text, place.start))?;
+            self.fields.push((place.start as u16, field));
+            self.kinds.insert(field);
         }
+        let shown = Quoted(&self.text);
         ensure!(self.fields.len() <= MAX_FIELDS, "{shown} has more than {MAX_FIELDS} fields");
-        let has = |padded: Field, short: Field| seen & (padded.bit() | short.bit() | Field::Date.bit()) != 0;
-        let date =
-            (has(Field::Year, Field::Year), has(Field::Month, Field::ShortMonth), has(Field::Day, Field::ShortDay));
-        self.layout = match date {
-            (true, true, true) => Layout::Roster,
-            (true, true, false) => Layout::Month,
-            (true, false, false) => Layout::Year,
-            (false, false, false) => Layout::Plain,
-            (false, ..) => return Err(error!("{shown} needs a year (%Y), or its keys would repeat every year")),
-            (true, false, true) => return Err(error!("{shown} has a day but no month; add %m")),
-        };
-        self.has_user = seen & Field::User.bit() != 0;
+        self.layout = self.layout_of_fields()?;
         ensure!(
-            !(self.has_user && self.layout == Layout::Roster),
+            !(self.has_user() && self.layout == Layout::Roster),
             "{shown} has a day field, so each key holds all users and can't have %u; drop %u or the day"
-        );
-        ensure!(
-            !hash_tag(text).is_some_and(|tag| text[tag].contains(&b'%')),
-            "{shown} has % inside its hash tag; write the tag out, as in sign:{{42}}:%Y or sign:{{b3}}:%u:%Y"
         );
         ensure!(
             self.fields.iter().filter(|(_, field)| *field == Field::User).count() <= MAX_USER_FIELDS,
             "{shown} has more than {MAX_USER_FIELDS} %u fields"
         );
         ensure!(
-            seen & (Field::ShortMonth.bit() | Field::ShortDay.bit()) == 0 || !self.runs_together(),
+            !self.kinds.has_any([Field::UnpaddedMonth, Field::UnpaddedDay]) || !self.is_ambiguous(),
             "{shown} is ambiguous: it gives different days or users one name; put a separator around %-m and %-d, \
              or use %m and %d"
         );
         Ok(())
     }
 
-    /// Whether two fields of varying width have only digits between them.
-    fn runs_together(&self) -> bool {
-        let mut varying = None;
+    fn layout_of_fields(&self) -> Result<Layout> {
+        let has_year = self.kinds.has_any([Field::Year, Field::YearOfCentury, Field::Date]);
+        // The day of the year tells the month as well.
+        let has_month = self.kinds.has_any([Field::Month, Field::UnpaddedMonth, Field::DayOfYear, Field::Date]);
+        let has_day = self.kinds.has_any([Field::Day, Field::UnpaddedDay, Field::DayOfYear, Field::Date]);
+        let shown = Quoted(&self.text);
+        match (has_year, has_month, has_day) {
+            (true, true, true) => Ok(Layout::Roster),
+            (true, true, false) => Ok(Layout::Month),
+            (true, false, false) => Ok(Layout::Year),
+            (false, false, false) => Ok(Layout::Plain),
+            (false, ..) => Err(error!("{shown} needs a year (%Y or %y), or its keys would repeat every year")),
+            (true, false, true) => Err(error!("{shown} has a day but no month; add %m, or use %j")),
+        }
+    }
+
+    /// Whether two different fields of varying width have only digits between them, so that a name doesn't show where
+    /// the first one ends.
+    fn is_ambiguous(&self) -> bool {
+        let mut last_varying = None;
         self.pieces().any(|(literal, field)| {
             if !literal.iter().all(u8::is_ascii_digit) || matches!(field, Field::Percent | Field::Date) {
-                varying = None;
+                last_varying = None;
             }
-            matches!(field, Field::ShortMonth | Field::ShortDay | Field::User)
-                && varying.replace(field).is_some_and(|earlier| earlier != field)
+            matches!(field, Field::UnpaddedMonth | Field::UnpaddedDay | Field::User)
+                && last_varying.replace(field).is_some_and(|earlier| earlier != field)
         })
     }
 
@@ -153,17 +139,39 @@ impl<'a> Pattern<'a> {
         let mut from = 0;
         self.fields.iter().map(move |&(at, field)| {
             let literal = &self.text[from..at.into()];
-            from = usize::from(at) + field.width();
+            from = usize::from(at) + field.written_len();
             (literal, field)
         })
     }
 
+    /// The literal text after the last field.
+    #[inline]
+    fn tail(&self) -> &[u8] {
+        &self.text[self.fields.last().map_or(0, |(at, field)| usize::from(*at) + field.written_len())..]
+    }
+
+    /// The same pattern, with its own copy of the text.
     pub fn into_owned(self) -> Pattern<'static> {
         Pattern { text: self.text.into_owned().into(), ..self }
     }
 
+    /// The pattern as it was written.
     pub fn text(&self) -> &[u8] {
         &self.text
+    }
+
+    /// The text of the pattern that names the same keys for this one user, and takes no `USER`.
+    ///
+    /// ```
+    /// use signin_engine::pattern::Pattern;
+    ///
+    /// assert_eq!(Pattern::parse(b"sign:{%u}:%Y")?.text_for_user(b"42"), b"sign:{42}:%Y");
+    /// assert_eq!(Pattern::parse(b"sign:%u:%Y")?.text_for_user(b"50%m"), b"sign:50%%m:%Y");
+    /// # Ok::<(), signin_engine::Error>(())
+    /// ```
+    pub fn text_for_user(&self, user: &[u8]) -> Vec<u8> {
+        let escaped = user.split(|byte| *byte == b'%').collect::<Vec<_>>().join(&b"%%"[..]);
+        replace_field(&self.text, Field::User, &escaped)
     }
 
     pub fn layout(&self) -> Layout {
@@ -171,56 +179,72 @@ impl<'a> Pattern<'a> {
     }
 
     /// Whether it has `%u`.
+    #[inline]
     pub fn has_user(&self) -> bool {
-        self.has_user
+        self.kinds.has_any([Field::User])
     }
 
-    /// Whether it is its own one name.
+    /// Whether it has no `%` at all, so that its text is the name of its only key.
     pub fn is_literal(&self) -> bool {
         self.fields.is_empty()
     }
 
-    /// Puts the name of the key for `date` and `user` in `name`. `user` has at most [`MAX_TEXT`] bytes.
+    /// Whether the hash tag holds a field, be it only `%%`. The keys then have other tags than the pattern itself, so a
+    /// cluster would route a call to the wrong slot.
+    pub fn has_field_in_tag(&self) -> bool {
+        hash_tag(&self.text).is_some_and(|tag| self.text[tag].contains(&b'%'))
+    }
+
+    /// The days that have a key. Those are all days, except that `%y` can only name the years 2000 to 2099.
     #[inline]
-    fn render(&self, date: Civil, user: &[u8], name: &mut Name) {
-        name.clear();
-        // Inlined at each use, so that a date field is a move of a known size.
+    pub fn days(&self) -> Span {
+        if self.kinds.has_any([Field::YearOfCentury]) { CENTURY } else { Span::ALL }
+    }
+
+    /// Appends the name of the key for `date` and `user` to `name`. `user` has at most [`MAX_TEXT`] bytes.
+    #[inline]
+    fn render(&self, date: NaiveDate, user: &[u8], name: &mut Name) {
+        // When this is inlined at each use, a date field is a move of a known size instead of a call to `memcpy`.
         #[inline(always)]
         fn put(name: &mut Name, bytes: &[u8]) {
             if !bytes.is_empty() {
                 name.try_extend_from_slice(bytes).expect("every name fits");
             }
         }
-        let date = spell(date);
+        let iso = iso_date(date);
         for (literal, field) in self.pieces() {
             match literal {
                 [separator] => put(name, &[*separator]),
                 _ => put(name, literal),
             }
             match field {
-                Field::Year => put(name, &date[..4]),
-                Field::ShortMonth if date[5] == b'0' => put(name, &date[6..7]),
-                Field::Month | Field::ShortMonth => put(name, &date[5..7]),
-                Field::ShortDay if date[8] == b'0' => put(name, &date[9..]),
-                Field::Day | Field::ShortDay => put(name, &date[8..]),
-                Field::Date => put(name, &date),
+                Field::Year => put(name, &iso[..4]),
+                Field::YearOfCentury => put(name, &iso[2..4]),
+                Field::UnpaddedMonth if iso[5] == b'0' => put(name, &iso[6..7]),
+                Field::Month | Field::UnpaddedMonth => put(name, &iso[5..7]),
+                Field::UnpaddedDay if iso[8] == b'0' => put(name, &iso[9..]),
+                Field::Day | Field::UnpaddedDay => put(name, &iso[8..]),
+                Field::DayOfYear => put(name, &[100, 10, 1].map(|unit| b'0' + (date.ordinal() / unit % 10) as u8)),
+                Field::Date => put(name, &iso),
                 Field::User => put(name, user),
                 Field::Percent => put(name, b"%"),
+                Field::Index => unreachable!("a pattern with %b doesn't parse"),
             }
         }
-        put(name, &self.text[self.fields.last().map_or(0, |(at, field)| usize::from(*at) + field.width())..]);
+        put(name, self.tail());
     }
 
+    /// Lends the name of the key for `user` and `date`, which must be one of [`Self::days`].
     #[inline]
-    pub(crate) fn with_name<R>(&self, date: Civil, user: &[u8], work: impl FnOnce(&[u8]) -> R) -> R {
+    pub(crate) fn with_name<R>(&self, date: NaiveDate, user: &[u8], work: impl FnOnce(&[u8]) -> R) -> R {
         let mut name = Name::new();
         self.render(date, user, &mut name);
         work(&name)
     }
 
-    /// Lends the name of the roster of `day`.
-    pub fn with_roster<R>(&self, day: Day, work: impl FnOnce(&[u8]) -> R) -> R {
-        self.with_name(day.civil(), b"", work)
+    /// Lends the name of the roster of `day`. Returns `None` if the day is not one of [`Self::days`].
+    pub fn with_roster<R>(&self, day: Day, work: impl FnOnce(&[u8]) -> R) -> Option<R> {
+        self.days().contains(day).then(|| self.with_name(day.date(), b"", work))
     }
 
     /// Whether `name` is the roster of one of `days` or, for a history, begins like one.
@@ -232,27 +256,91 @@ impl<'a> Pattern<'a> {
 
     /// The day whose roster has this name, if there is one.
     pub fn day_named(&self, name: &[u8]) -> Option<Day> {
-        // An unpadded month or day has one digit or two: try each way.
-        [(2, 2), (2, 1), (1, 2), (1, 1)].into_iter().find_map(|(month_width, day_width)| {
-            let (mut rest, mut date) = (name, [0; 3]);
-            for (literal, field) in self.pieces() {
-                rest = rest.strip_prefix(literal)?;
-                let parts: &[(usize, usize, usize)] = match field {
-                    Field::Year => &[(0, 0, 4)],
-                    Field::Month => &[(1, 0, 2)],
-                    Field::Day => &[(2, 0, 2)],
-                    Field::ShortMonth => &[(1, 0, month_width)],
-                    Field::ShortDay => &[(2, 0, day_width)],
-                    Field::Date => &[(0, 0, 4), (1, 5, 7), (2, 8, 10)],
-                    Field::User | Field::Percent => &[],
-                };
-                for &(part, start, end) in parts {
-                    date[part] = decimal(rest.get(start..end)?)?;
-                }
-                rest = rest.get(parts.last().map_or(1, |part| part.2)..)?;
-            }
-            let day = Day::from_civil(date[0], date[1], date[2])?;
-            (day >= Day::FIRST && self.with_roster(day, |own| own == name)).then_some(day)
+        // An unpadded month or day has one digit or two. Try each way, and check the guess by naming its roster.
+        [(2, 2), (2, 1), (1, 2), (1, 1)].into_iter().find_map(|(month_digits, day_digits)| {
+            let day = self.guess_day(name, month_digits, day_digits)?;
+            self.with_roster(day, |own| own == name)?.then_some(day)
         })
+    }
+
+    /// Reads a date from the places in `name` where the fields would be, if `%-m` and `%-d` had so many digits.
+    fn guess_day(&self, mut name: &[u8], month_digits: usize, day_digits: usize) -> Option<Day> {
+        let [mut year, mut month, mut day] = [0; 3];
+        let mut day_of_year = None;
+        for (literal, field) in self.pieces() {
+            name = name.strip_prefix(literal)?;
+            let mut take_number = |digits: usize| decimal(name.split_off(..digits)?);
+            match field {
+                Field::Year => year = take_number(4)?,
+                Field::YearOfCentury => year = CENTURY_START + take_number(2)?,
+                Field::Month => month = take_number(2)?,
+                Field::UnpaddedMonth => month = take_number(month_digits)?,
+                Field::Day => day = take_number(2)?,
+                Field::UnpaddedDay => day = take_number(day_digits)?,
+                Field::DayOfYear => day_of_year = Some(take_number(3)?),
+                Field::Date => return Day::from_iso(name.get(..10)?),
+                Field::Percent => name = name.get(1..)?,
+                Field::User | Field::Index => return None,
+            }
+        }
+        match day_of_year {
+            Some(ordinal) => NaiveDate::from_yo_opt(year as i32, ordinal as u32).map(Day::from_date),
+            None => Day::from_civil(year, month, day),
+        }
+    }
+}
+
+/// The error for the `%` at offset `at` of a pattern's text.
+#[cold]
+fn unknown_field(text: &[u8], at: usize) -> Error {
+    let written = &text[at..];
+    let length = if written.starts_with(b"%-") { 3 } else { 2 };
+    error!(
+        "{} in {} is not a field; use %Y, %y, %m, %d, %-m, %-d, %j, %F, %u, or %% for a percent sign",
+        Quoted(&written[..length.min(written.len())]),
+        Quoted(text)
+    )
+}
+
+/// A pattern or plain key with `%b` in its hash tag. Filling in the index of a bucket or a shard gives that one's own
+/// pattern, whose keys all lie in one slot.
+///
+/// ```
+/// use signin_engine::pattern::Template;
+///
+/// assert_eq!(Template::parse(b"sign:{b%b}:%F")?.fill(12)?, b"sign:{b12}:%F");
+/// # Ok::<(), signin_engine::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Template<'a> {
+    text: &'a [u8],
+}
+
+impl<'a> Template<'a> {
+    /// Whether `text` has `%b` anywhere, and so was meant as a template.
+    pub fn is_meant(text: &[u8]) -> bool {
+        scan_fields(text).any(|(_, field)| field == Some(Field::Index))
+    }
+
+    /// Refuses a text unless its hash tag has `%b` and no other field, and the rest is a valid pattern.
+    pub fn parse(text: &'a [u8]) -> Result<Self> {
+        ensure!(text.len() <= MAX_TEXT, "the template has {} bytes; the limit is {MAX_TEXT}", text.len());
+        let shown = Quoted(text);
+        let tag = hash_tag(text).filter(|tag| Self::is_meant(&text[tag.clone()]));
+        let tag = tag.ok_or_else(|| error!("{shown} needs %b inside its hash tag, as in sign:{{b%b}}:%Y%m%d"))?;
+        let sample_tag = replace_field(&text[tag.clone()], Field::Index, b"0");
+        let sample = [&text[..tag.start], &sample_tag, &text[tag.end..]].concat();
+        ensure!(
+            !Pattern::parse(&sample)?.has_field_in_tag(),
+            "{shown} has another field beside %b inside its hash tag, so its keys would not share a slot"
+        );
+        Ok(Self { text })
+    }
+
+    /// The text with `index` in place of each `%b`. This fails only if the digits make it too long for a pattern.
+    pub fn fill(self, index: u64) -> Result<Vec<u8>> {
+        let filled = replace_field(self.text, Field::Index, itoa::Buffer::new().format(index).as_bytes());
+        ensure!(filled.len() <= MAX_TEXT, "the key pattern has {} bytes; the limit is {MAX_TEXT}", filled.len());
+        Ok(filled)
     }
 }

@@ -1,32 +1,58 @@
-//! Time zones and times of day, as people write them.
+//! Time zones: which offset from UTC is in force at a moment.
+//!
+//! This is the only file that uses jiff, and only for the zone database that jiff bundles. The one in chrono-tz is out
+//! of date: it is an hour off for Vancouver in 2027.
 
 use std::fmt;
 
+use chrono::{Datelike, FixedOffset, NaiveDateTime, NaiveTime, Timelike};
+use jiff::Timestamp;
 use jiff::tz::{Offset, TimeZone};
 
-use crate::text::{Quoted, decimal, split_once, strip_word};
+use crate::text::{Quoted, strip_word};
+use crate::time::{parse_hours_minutes, parse_offset};
 use crate::{Result, error};
 
-/// The zone in which a date begins first is 14 hours ahead of UTC.
-pub(crate) const EARLIEST_OFFSET: i32 = 14 * 3600;
-
+/// A named zone with its clock changes, or a fixed offset from UTC.
 #[derive(Clone, Debug)]
-pub struct Zone(pub(crate) TimeZone);
+pub struct Zone(TimeZone);
 
 impl Zone {
     pub const UTC: Self = Self(TimeZone::UTC);
 
-    /// `Asia/Shanghai`, `UTC`, `+08:00` or `UTC+8`, in any letter case.
+    /// Reads `Asia/Shanghai`, `UTC`, `+08:00` or `UTC+8`, in any letter case.
     pub fn parse(text: &[u8]) -> Result<Self> {
         let offset = strip_word(text, "UTC").or_else(|| strip_word(text, "GMT")).unwrap_or(text);
         parse_offset(offset)
-            .and_then(|seconds| Offset::from_seconds(seconds).ok())
+            .and_then(|offset| Offset::from_seconds(offset.local_minus_utc()).ok())
             .map(TimeZone::fixed)
             .or_else(|| TimeZone::get(str::from_utf8(text).ok()?).ok().filter(|zone| !zone.is_unknown()))
             .map(Self)
             .ok_or_else(|| {
                 error!("{} is not a time zone; use a name like Asia/Shanghai, or UTC, +08:00 or UTC+8", Quoted(text))
             })
+    }
+
+    /// How many seconds the zone's clocks are ahead of UTC at a moment in Unix seconds.
+    #[inline]
+    pub(crate) fn offset_at(&self, moment: i64) -> i32 {
+        Timestamp::from_second(moment).map_or(0, |moment| self.0.to_offset(moment).seconds())
+    }
+
+    /// The moments, in Unix seconds and latest first, at which the zone's clocks may reach `local`.
+    ///
+    /// Usually they are all the same. If a clock change repeats or skips that time, they are its readings by the two
+    /// offsets, and between them the change itself.
+    pub(crate) fn moments_reaching(&self, local: NaiveDateTime) -> Option<impl Iterator<Item = i64>> {
+        let date =
+            jiff::civil::Date::new(local.year().try_into().ok()?, local.month() as i8, local.day() as i8).ok()?;
+        let local = date.at(local.hour() as i8, local.minute() as i8, local.second() as i8, 0);
+        let readings = self.0.to_ambiguous_timestamp(local);
+        let earlier = readings.earlier().ok()?;
+        let later = readings.later().ok()?;
+        let change = self.0.following(earlier).next().map(|change| change.timestamp());
+        let moments = [Some(later), change.filter(|change| *change <= later), Some(earlier)];
+        Some(moments.into_iter().flatten().map(Timestamp::as_second))
     }
 }
 
@@ -35,55 +61,16 @@ impl fmt::Display for Zone {
         if let Some(name) = self.0.iana_name() {
             return f.write_str(name);
         }
-        let minutes = self.0.to_fixed_offset().map_or(0, Offset::seconds) / 60;
-        write!(f, "{}{:02}:{:02}", if minutes < 0 { '-' } else { '+' }, minutes.abs() / 60, minutes.abs() % 60)
+        FixedOffset::east_opt(self.offset_at(0)).ok_or(fmt::Error)?.fmt(f)
     }
 }
 
-/// `Z`, `+08:00`, `+0800`, `+08` or `+8`, as seconds ahead of UTC.
-pub(crate) fn parse_offset(text: &[u8]) -> Option<i32> {
-    let (sign, digits) = match text {
-        [b'Z' | b'z'] => return Some(0),
-        [b'+', digits @ ..] => (1, digits),
-        [b'-', digits @ ..] => (-1, digits),
-        _ => return None,
-    };
-    let seconds = match digits.len() {
-        1 | 2 => sixtieths(digits)? * 3600,
-        4 if !digits.contains(&b':') => sixtieths(&digits[..2])? * 3600 + sixtieths(&digits[2..])? * 60,
-        _ => parse_hours_minutes(digits)?,
-    };
-    (seconds <= EARLIEST_OFFSET).then_some(sign * seconds)
-}
-
-fn sixtieths(digits: &[u8]) -> Option<i32> {
-    decimal(digits).filter(|value| *value < 60 && digits.len() <= 2).map(|value| value as i32)
-}
-
-fn parse_hours_minutes(text: &[u8]) -> Option<i32> {
-    let (hours, minutes) = split_once(text, b':').filter(|(_, minutes)| minutes.len() == 2)?;
-    Some(sixtieths(hours).filter(|hours| *hours < 24)? * 3600 + sixtieths(minutes)? * 60)
-}
-
-/// `23:10`, `23:10:00` or `23:10:00.250`, as whole seconds since midnight.
-pub(crate) fn parse_time(text: &[u8]) -> Option<i32> {
-    let (whole, fraction) = split_once(text, b'.').unwrap_or((text, b"0"));
-    if fraction.is_empty() || !fraction.iter().all(u8::is_ascii_digit) {
-        return None;
-    }
-    match whole {
-        // A leap second belongs to the minute that it ends.
-        [head @ .., b':', b'6', b'0'] if head.len() > 2 => Some(parse_hours_minutes(head)? + 59),
-        [head @ .., b':', a, b] if head.len() > 2 => Some(parse_hours_minutes(head)? + sixtieths(&[*a, *b])?),
-        _ => parse_hours_minutes(text),
-    }
-}
-
-/// The wall-clock time at which a day begins, in seconds since midnight.
+/// The local time at which a day begins. The default is midnight.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct DayStart(pub(crate) i32);
+pub struct DayStart(pub(crate) NaiveTime);
 
 impl DayStart {
+    /// Reads `04:00` or `4:00`.
     pub fn parse(text: &[u8]) -> Result<Self> {
         parse_hours_minutes(text)
             .map(Self)

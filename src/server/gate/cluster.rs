@@ -65,6 +65,7 @@ impl Slot {
 
     pub fn admit_pattern(&self, pattern: &Pattern) -> Result<()> {
         let text = pattern.text();
+        ensure!(!pattern.has_field_in_tag(), "on a cluster, {} can't have a field inside its hash tag", Quoted(text));
         if pattern.is_literal() || hash_tag(text).is_some() {
             return self.admit_key(text);
         }

@@ -6,7 +6,7 @@
 use std::ffi::{CStr, c_int, c_longlong};
 use std::ops::RangeInclusive;
 
-use signin_engine::keys::{clear_bits, locate};
+use signin_engine::bits::{self, Cleared, bytes_needed};
 use signin_engine::{Result, ensure, error};
 use smallvec::SmallVec;
 
@@ -98,7 +98,7 @@ impl Bitmap<'_> {
         expiry: Option<i64>,
         mut note: impl FnMut(bool),
     ) {
-        let len = locate(highest).0 + 1;
+        let len = bytes_needed(highest);
         if self.contents().map_or(0, <[u8]>::len) < len {
             // SAFETY: the handle is open for writing, and the string only grows.
             assert_eq!(unsafe { api!(RedisModule_StringTruncate)(self.key.handle, len) }, OK);
@@ -108,9 +108,7 @@ impl Bitmap<'_> {
         // No branch depends on a loaded byte, so the cache misses of a batch overlap.
         let (mut changed, mut count) = (SmallVec::<[u64; 1]>::from_elem(0, bits.len()), 0);
         for bit in bits {
-            let (at, mask) = locate(bit);
-            let new = bytes[at] & mask == 0;
-            bytes[at] |= mask;
+            let new = bits::set(bytes, bit);
             changed[count] = bit;
             count += usize::from(new);
             note(new);
@@ -137,7 +135,7 @@ impl Bitmap<'_> {
         let bytes = if self.key.existed() { unsafe { &mut *self.key.bytes(raw::REDISMODULE_WRITE) } } else { &mut [] };
         let mut changed = false;
         for bits in ranges {
-            let (cleared, covered) = clear_bits(bytes, bits.clone());
+            let Cleared { count: cleared, bytes: covered } = bits::clear(bytes, bits.clone());
             if cleared > 0 && bits.start() == bits.end() {
                 self.replicate_bit(*bits.start(), 0);
             } else if cleared > 0 {

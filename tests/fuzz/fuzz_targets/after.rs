@@ -8,7 +8,7 @@ use signin_engine::population::After;
 use signin_fuzz::accepted;
 
 libfuzzer_sys::fuzz_target!(|list: &[u8]| {
-    for by in [By::Day, By::Week(Weekday(0)), By::Month] {
+    for by in [By::Day, By::Week(Weekday::default()), By::Month] {
         let Some(columns) = accepted(After::parse_list(list, by)) else { continue };
         assert_eq!(columns.len(), list.split(|byte| *byte == b',').count());
         assert!(columns.len() <= MAX_DAYS as usize + 1);

@@ -16,18 +16,26 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some((&choice, input)) = input.split_first() else { return };
     let zone = Zone::parse(ZONES[usize::from(choice) % ZONES.len()].as_bytes()).unwrap();
     let start = DayStart::parse(STARTS[usize::from(choice) % STARTS.len()].as_bytes()).unwrap();
-    let (clock, words) = (Clock::new(Some(zone), start, NOW), words(input));
+    let clock = Clock::new(Some(zone), start, NOW).with_week_start(Day(choice.into()).weekday());
+    let words = words(input);
 
     accepted(Weekday::parse(words[0]));
     if let Some(rest) = accepted(Rest::parse(words[0])) {
         assert_ne!(rest.back_from(clock.today()), u64::MAX, "a streak must be able to end");
     }
     if let Some(day) = accepted(clock.parse_day(words[0])) {
-        assert!(Span::new(Day::FIRST, Day::LAST).contains(day));
+        assert!(Span::ALL.contains(day));
         assert_eq!(clock.parse_day(&day.spelled()), Ok(day));
         if let Some(end) = clock.end_of(day.min(Day::LAST - 1)).filter(|_| day < Day::LAST) {
             assert!(clock.day_at(end - 1) <= day && day < clock.day_at(end));
         }
+    }
+    if let Some(day) = accepted(clock.parse_fixed_day(words[0])) {
+        let a_week_later = Clock::new(Some(clock.zone().clone()), start, NOW + 7 * 86_400);
+        assert_eq!(a_week_later.parse_day(words[0]), Ok(day));
+    }
+    if let Some(days) = accepted(clock.parse_day_or_period(words[0])) {
+        assert!((1..=366).contains(&days.len()) && days.within(Span::ALL) == days);
     }
     let &[from, to] = &words[..] else { return };
     for timeline in [Timeline::Dates(clock), Timeline::Offsets] {

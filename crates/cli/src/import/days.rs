@@ -88,7 +88,8 @@ impl Days {
         }
         let date = fields.to_date().ok()?;
         match (fields.hour(), rest) {
-            (None, "") => Some(Day::from_date(date)).filter(|day| *day >= Day::FIRST),
+            (None, "") => Day::from_civil(date.year() as u64, date.month() as u64, date.day() as u64)
+                .filter(|day| *day >= Day::FIRST),
             (None, time) => self.at_time(date, time.trim_start_matches([',', ' ', 'T'])),
             (Some(_), zone) => self.at_time(date, &format!("{}{zone}", fields.to_time().ok()?)),
         }

@@ -83,7 +83,7 @@ impl Target {
             "--first-bit is for a month or year history"
         );
 
-        let origin = keys.origin.as_ref().map(|day| clock.parse_day(day.as_bytes())).transpose();
+        let origin = keys.origin.as_ref().map(|day| clock.parse_fixed_day(day.as_bytes())).transpose();
         let origin = origin.map_err(|error| error.about("--origin"))?;
         let options = [
             day_words,

@@ -70,7 +70,7 @@ fn has_a_key(server: &mut Server, input: &Input, buckets: &[Option<Bucket>], day
 
 /// The names that `pattern` gives on `days`, each once.
 fn names_newest_first(pattern: &Pattern, days: Span) -> impl Iterator<Item = Vec<u8>> {
-    let names = days.days().rev().map(|day| pattern.with_roster(day, <[u8]>::to_vec));
+    let names = days.days().rev().filter_map(|day| pattern.with_roster(day, <[u8]>::to_vec));
     let mut previous = None;
     names.filter(move |name| previous.replace(name.clone()).as_ref() != Some(name))
 }

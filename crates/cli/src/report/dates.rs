@@ -13,5 +13,5 @@ pub fn first_day_of(period: &str) -> Result<Day> {
 
 /// `day` in a `strftime` format, such as `%-d %b %Y`.
 pub fn formatted(day: Day, format: &str) -> String {
-    day.date().strftime(format).to_string()
+    day.date().format(format).to_string()
 }

@@ -2,10 +2,9 @@
 
 use super::block::{Block, Group, Set};
 use super::buffer::Buffer;
-use crate::Result;
-use crate::keys::locate;
 use crate::source::Input;
 use crate::vector::{self, Chain, GROUP, LINE, Planes};
+use crate::{Result, bits};
 
 pub(super) struct Counter<'b, 'a> {
     block: &'b Block<'a>,
@@ -69,10 +68,11 @@ impl<'b, 'a> Counter<'b, 'a> {
 
     /// The count of the user at `bit` of a roster.
     pub fn get(&self, bit: u64) -> usize {
-        let (byte, mask) = locate(bit);
-        let at = byte - self.block.start;
-        let planes = &self.buffer[at / LINE * self.planes.stride..][..self.planes.used];
-        planes.iter().rev().fold(0, |count, plane| count << 1 | usize::from(plane[at % LINE] & mask != 0))
+        let bit_in_block = bit - self.block.start as u64 * 8;
+        let line = bits::byte_of(bit_in_block) / LINE;
+        let bit_in_line = bit_in_block % (LINE as u64 * 8);
+        let planes = &self.buffer[line * self.planes.stride..][..self.planes.used];
+        planes.iter().rev().fold(0, |count, plane| count << 1 | usize::from(bits::is_set(plane, bit_in_line)))
     }
 
     /// Adds to `totals[n]` the users of `mask` whose count is n.

@@ -77,18 +77,19 @@ impl<S: Source> Population<'_, S> {
         if !self.known.contains(day) {
             return Ok(None);
         }
-        pattern.with_roster(day, |name| {
+        let found = pattern.with_roster(day, |name| {
             Unpaused::run(|unpaused| {
                 let Some((input, bytes)) = self.source.keep(unpaused, name)? else { return Ok(None) };
                 self.roster_check.map_or(Ok(()), |check| check.check_roster(name, bytes))?;
                 Ok(Some(input).filter(|input| input.len > 0))
             })
-        })
+        });
+        found.unwrap_or(Ok(None))
     }
 
     /// The rosters of all days in any of `spans`.
     pub(super) async fn rosters(&self, pattern: &Pattern<'_>, mut spans: Vec<Span>) -> Result<Rosters> {
-        spans.iter_mut().for_each(|span| *span = span.within(self.known));
+        spans.iter_mut().for_each(|span| *span = span.within(self.known).within(pattern.days()));
         spans.retain(|span| !span.is_empty());
         spans.sort_unstable_by_key(|span| span.first);
         let (mut rosters, mut next) = (Rosters::default(), Day::FIRST);

@@ -8,9 +8,10 @@ use arrayvec::ArrayVec;
 
 use super::{Records, lowest};
 use crate::Result;
+use crate::bits::{byte_of, is_set};
 use crate::day::{Day, Rest, Span};
 use crate::error::Kind;
-use crate::keys::{KeyPeriod, Keys, User, locate};
+use crate::keys::{KeyPeriod, Keys, User};
 use crate::source::{RosterCheck, Source, Unpaused, cost};
 use crate::vector::prefetch;
 
@@ -230,17 +231,19 @@ impl<'t> Reader<'t> {
 
     #[inline]
     fn open_roster(&self, context: &Context<'t, impl Source>, day: Day) -> Result<&'t [u8]> {
-        self.keys.pattern.with_roster(day, |name| {
-            let Some(roster) = context.source.read(context.unpaused, name)? else { return Ok(&[][..]) };
-            context.roster_check.map_or(Ok(()), |check| check.check_roster(name, roster)).map(|()| roster)
-        })
+        self.keys
+            .pattern
+            .with_roster(day, |name| {
+                let Some(roster) = context.source.read(context.unpaused, name)? else { return Ok(&[][..]) };
+                context.roster_check.map_or(Ok(()), |check| check.check_roster(name, roster)).map(|()| roster)
+            })
+            .unwrap_or(Ok(&[]))
     }
 }
 
 #[inline]
 fn bit_of(roster: &[u8], bit: u64) -> u64 {
-    let (at, mask) = locate(bit);
-    u64::from(roster.get(at).unwrap_or(&0) & mask != 0)
+    u64::from(is_set(roster, bit))
 }
 
 /// Reads `rosters` for the next users of the queue, a roster at a time and each ahead of its use. Nearly every byte
@@ -255,7 +258,7 @@ fn gather(context: &Context<impl Source>, rosters: &[&[u8]], users: usize, words
     for (day, roster) in rosters.iter().enumerate().filter(|(_, roster)| !roster.is_empty()) {
         let next = rosters.get(day + 1).unwrap_or(roster);
         for ((_, word), bit) in words.iter_mut().zip(&bits) {
-            prefetch(next.as_ptr().wrapping_add(locate(*bit).0.min(next.len())));
+            prefetch(next.as_ptr().wrapping_add(byte_of(*bit).min(next.len())));
             *word |= bit_of(roster, *bit) << day;
         }
     }

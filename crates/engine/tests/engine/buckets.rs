@@ -62,7 +62,9 @@ fn a_template_is_filled_inside_its_hash_tag() {
         refused(fill(template), "needs %b inside its hash tag");
     }
     refused(fill("{%b}:%b"), "is not a field");
-    refused(fill("{%b%Y}"), "has % inside its hash tag");
+    refused(fill("{%b%Y}"), "has another field beside %b");
+    refused(fill("{%%b}"), "needs %b inside its hash tag");
+    refused(Bucket::of(1000, 1).fill(format!("{:x<1024}", "{%b}").as_bytes()), "the limit is 1024");
     refused(fill(&"{%b}".repeat(257)), "the limit is 1024");
 }
 

@@ -5,7 +5,7 @@ use signin_engine::clock::{Clock, Timeline};
 use signin_engine::day::{Day, Span};
 use signin_engine::zone::{DayStart, Zone};
 
-use crate::support::{clock, day, moment, refused, seeded, span};
+use crate::support::{clock, day, jiff_date, moment, refused, seeded, span, weekday};
 
 /// Half past midnight on 1 February in Shanghai.
 const NOW: &str = "2025-01-31T16:30:00Z";
@@ -181,6 +181,42 @@ fn a_range_is_ordered_and_limited() {
 }
 
 #[test]
+fn a_period_is_its_first_day_as_from_and_its_last_as_to() {
+    let timeline = Timeline::Dates(clock("", "00:00", NOW));
+    for (from, to, first, last) in [
+        ("2024-02", "2024-02", "2024-02-01", "2024-02-29"),
+        ("2024-02-02", "2024-03", "2024-02-02", "2024-03-31"),
+        ("this-week", "THIS-WEEK", "2025-01-27", "2025-02-02"),
+        ("last-week", "today", "2025-01-20", "2025-01-31"),
+        ("last-month", "this-month", "2024-12-01", "2025-01-31"),
+        ("this-year", "this-year", "2025-01-01", "2025-12-31"),
+        ("1970-01", "1970-01", "1970-01-01", "1970-01-31"),
+        ("9999-12", "9999-12", "9999-12-01", "9999-12-31"),
+    ] {
+        assert_eq!(timeline.parse_range(from.as_bytes(), to.as_bytes()), Ok(span(first, last)), "{from} {to}");
+    }
+    for text in ["2025-13", "2025-00", "2025-1", "2025-01-", "this-day", "next-week", "this-week-1", "thisweek"] {
+        refused(timeline.parse_range(text.as_bytes(), b"today"), "or a period: 2025-01, this-week");
+    }
+    refused(timeline.parse_range(b"1969-12", b"today"), "is not in the years 1970 to 9999");
+    refused(timeline.parse_range(b"this-month", b"last-month"), "is after");
+    refused(timeline.parse_day(b"this-week"), "is not a day");
+    refused(Timeline::Offsets.parse_range(b"2025-01", b"5"), "is not a bit offset");
+}
+
+#[test]
+fn a_fixed_day_is_any_but_a_relative_one() {
+    let clock = clock("", "00:00", NOW);
+    for text in ["2025-01-28", "2025/1/28", "20250128", "2025-01-28T10:00:00Z", "1738058400"] {
+        assert_eq!(clock.parse_fixed_day(text.as_bytes()), Ok(day("2025-01-28")), "{text}");
+    }
+    for (text, date) in [("today", "2025-01-31"), ("Yesterday", "2025-01-30"), ("today-3", "2025-01-28")] {
+        refused(clock.parse_fixed_day(text.as_bytes()), &format!("every night; give a date, such as {date}"));
+    }
+    refused(clock.parse_fixed_day(b"soon"), "is not a day");
+}
+
+#[test]
 fn offsets_are_bits_and_have_no_today() {
     let all = Span::new(Day(0), Day(36_599));
     assert_eq!((Timeline::Offsets.parse_range(b"0", b"36599"), Timeline::Offsets.past()), (Ok(all), all));
@@ -194,6 +230,22 @@ proptest! {
     #![proptest_config(seeded())]
 
     #[test]
+    fn named_periods_follow_today_and_the_week_start(today in (400..40_000).prop_map(Day), start in 0..7u8) {
+        let clock = Clock::new(None, DayStart::default(), i64::from(today.0) * 86_400).with_week_start(weekday(start));
+        let days = |name: &str| clock.parse_day_or_period(name.as_bytes()).unwrap();
+        let dates = |name| [days(name).first, days(name).last].map(jiff_date);
+        let week = days("this-week");
+        prop_assert!(week.contains(today) && week.len() == 7);
+        prop_assert_eq!(jiff_date(week.first).weekday().to_monday_zero_offset() as u8, start);
+        prop_assert_eq!(days("last-week"), Span::new(week.first - 7, week.first - 1));
+        let date = jiff_date(today);
+        let month_before = date.first_of_month().yesterday().unwrap();
+        prop_assert_eq!(dates("this-month"), [date.first_of_month(), date.last_of_month()]);
+        prop_assert_eq!(dates("last-month"), [month_before.first_of_month(), month_before]);
+        prop_assert_eq!(dates("this-year"), [date.first_of_year(), date.last_of_year()]);
+    }
+
+    #[test]
     fn a_moment_is_the_date_of_its_wall_clock_minus_the_day_start(
         zone in prop::sample::select(&["America/Havana", "Australia/Lord_Howe", "Pacific/Apia", "Asia/Kathmandu"]),
         start in 0..1440i64,
@@ -202,7 +254,7 @@ proptest! {
         let day_start = DayStart::parse(format!("{}:{:02}", start / 60, start % 60).as_bytes()).unwrap();
         let clock = Clock::new(Zone::parse(zone.as_bytes()).ok(), day_start, now);
         let zoned = jiff::Timestamp::from_second(now).unwrap().in_tz(zone).unwrap();
-        let expected = Day::from_date((zoned.datetime() - jiff::SignedDuration::from_mins(start)).date());
+        let expected = day(&(zoned.datetime() - jiff::SignedDuration::from_mins(start)).date().to_string());
         prop_assert_eq!(clock.today(), expected);
         let formats = ["%s", "%s999", "%FT%T%:z", "%F %T %z", "%F %T"].map(|format| zoned.strftime(format).to_string());
         for text in formats.into_iter().chain([zoned.timestamp().to_string()]) {

@@ -1,11 +1,10 @@
 //! Days, ranges, weekdays and periods.
 
-use jiff::ToSpan;
 use proptest::prelude::*;
 use signin_engine::day::{Day, MAX_DAYS, Rest, Span, Weekday};
 use signin_engine::period::By;
 
-use crate::support::{day, refused, seeded, span};
+use crate::support::{day, jiff_date, refused, seeded, span, weekday};
 
 const WEEKDAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
 
@@ -30,7 +29,7 @@ fn only_real_dates_are_days() {
 fn weekdays_have_a_short_and_a_long_name_in_any_case() {
     for (number, name) in (0..).zip(WEEKDAYS) {
         for text in [name, &name[..3], &name.to_uppercase(), &name[..3].to_lowercase()] {
-            assert_eq!(Weekday::parse(text.as_bytes()), Ok(Weekday(number)));
+            assert_eq!(Weekday::parse(text.as_bytes()), Ok(weekday(number)));
         }
     }
     for text in ["", "mo", "tues", "1", "mon "] {
@@ -46,7 +45,7 @@ fn every_rest_mask_marks_its_weekdays_back_from_every_weekday() {
         let names: Vec<_> = (0..7).filter(|weekday| rests(*weekday)).map(|at| WEEKDAYS[usize::from(at)]).collect();
         let rest = Rest::parse(names.join(", ").as_bytes()).unwrap();
         for last in (0..7).map(Day) {
-            let expected = (0..64).map(|back| u64::from(rests((last - back).weekday().0)) << back).sum::<u64>();
+            let expected = (0..64).map(|back| u64::from(rests((last - back).weekday().0 as u8)) << back).sum::<u64>();
             assert_eq!(rest.back_from(last), expected, "{names:?} back from {last}");
         }
     }
@@ -63,8 +62,8 @@ fn rest_days_may_repeat_but_not_fill_the_week() {
 
 #[test]
 fn periods_are_named_in_any_case() {
-    let parse = |text: &str| By::parse(text.as_bytes(), Weekday(6));
-    assert_eq!(["day", "Week", "MONTH"].map(parse), [By::Day, By::Week(Weekday(6)), By::Month].map(Ok));
+    let parse = |text: &str| By::parse(text.as_bytes(), weekday(6));
+    assert_eq!(["day", "Week", "MONTH"].map(parse), [By::Day, By::Week(weekday(6)), By::Month].map(Ok));
     for text in ["", "year", "days"] {
         refused(parse(text), "is not a period");
     }
@@ -74,16 +73,16 @@ fn periods_are_named_in_any_case() {
 fn a_range_widens_to_whole_periods() {
     let range = span("2023-12-31", "2024-02-01");
     assert_eq!(By::Day.widen(range), range);
-    assert_eq!(By::Week(Weekday(0)).widen(range), span("2023-12-25", "2024-02-04"));
-    assert_eq!(By::Week(Weekday(6)).widen(range), span("2023-12-31", "2024-02-03"));
+    assert_eq!(By::Week(weekday(0)).widen(range), span("2023-12-25", "2024-02-04"));
+    assert_eq!(By::Week(weekday(6)).widen(range), span("2023-12-31", "2024-02-03"));
     assert_eq!(By::Month.widen(range), span("2023-12-01", "2024-02-29"));
-    assert_eq!(By::Week(Weekday(0)).widen(Span::one(Day::FIRST)).first, day("1969-12-29"));
+    assert_eq!(By::Week(weekday(0)).widen(Span::one(Day::FIRST)).first, day("1969-12-29"));
     assert_eq!(By::Month.widen(Span::one(Day::LAST)), span("9999-12-01", "9999-12-31"));
 }
 
 #[test]
 fn the_reach_of_periods_is_the_longest_range() {
-    assert_eq!([By::Day, By::Week(Weekday(0)), By::Month].map(By::reach), [MAX_DAYS as u64, 5228, 1202]);
+    assert_eq!([By::Day, By::Week(weekday(0)), By::Month].map(By::reach), [MAX_DAYS as u64, 5228, 1202]);
 }
 
 proptest! {
@@ -91,10 +90,13 @@ proptest! {
 
     #[test]
     fn a_day_agrees_with_the_calendar(number in 0..=Day::LAST.0) {
-        let (day, date) = (Day(number), jiff::civil::date(1970, 1, 1) + number.days());
-        prop_assert_eq!((day.date(), Day::from_date(date)), (date, day));
+        let day = Day(number);
+        let date = jiff_date(day);
+        prop_assert_eq!(Day::from_date(day.date()), day);
+        prop_assert_eq!(Day::from_iso(date.to_string().as_bytes()), Some(day));
+        prop_assert_eq!(day.to_string(), date.to_string());
         prop_assert_eq!(day.spelled().to_vec(), date.to_string().into_bytes());
-        prop_assert_eq!(day.weekday().0, date.weekday().to_monday_zero_offset() as u8);
+        prop_assert_eq!(day.weekday(), weekday(date.weekday().to_monday_zero_offset() as u8));
     }
 
     #[test]
@@ -107,12 +109,12 @@ proptest! {
     }
 
     #[test]
-    fn periods_tile_the_days(day in (0..Day::LAST.0 - 40).prop_map(Day), start in (0..7u8).prop_map(Weekday)) {
+    fn periods_tile_the_days(day in (0..Day::LAST.0 - 40).prop_map(Day), start in (0..7u8).prop_map(weekday)) {
         let (week, month) = (By::Week(start).widen(Span::one(day)), By::Month.widen(Span::one(day)));
         prop_assert!(week.contains(day));
         prop_assert_eq!((week.len(), week.first.weekday()), (7, start));
-        prop_assert_eq!(month.first.date(), day.date().first_of_month());
-        prop_assert_eq!(month.last.date(), day.date().last_of_month());
+        prop_assert_eq!(jiff_date(month.first), jiff_date(day).first_of_month());
+        prop_assert_eq!(jiff_date(month.last), jiff_date(day).last_of_month());
         for (by, days) in [(By::Day, Span::one(day)), (By::Week(start), week), (By::Month, month)] {
             let around = [days.first - 1, days.first, days.last, days.last + 1];
             prop_assert_eq!(around.map(|other| by.period(other) - by.period(day)), [-1, 0, 0, 1]);

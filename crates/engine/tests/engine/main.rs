@@ -1,5 +1,6 @@
 //! The engine through its public API, in one binary to keep builds short. Everything random is seeded.
 
+mod bits;
 mod buckets;
 mod clocks;
 mod days;

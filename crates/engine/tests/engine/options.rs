@@ -1,7 +1,6 @@
 //! Options, and the small values in them.
 
 use proptest::prelude::*;
-use signin_engine::day::Weekday;
 use signin_engine::options::Options;
 use signin_engine::period::By;
 use signin_engine::population::After;
@@ -9,7 +8,7 @@ use signin_engine::syntax::{AUDIENCE, MAX_USERS, NUMBERING, Opt, STREAK_RULES, W
 use signin_engine::text::{Quoted, canonical_decimal, decimal, number};
 use signin_engine::vector::Backend;
 
-use crate::support::{refused, seeded};
+use crate::support::{refused, seeded, weekday};
 
 const ACCEPTED: &[&[Opt]] = &[WHO, STREAK_RULES, AUDIENCE, NUMBERING];
 
@@ -74,7 +73,7 @@ fn every_refusal_of_an_after_list() {
     }
     refused(After::parse_list(b"3-2", By::Day), "ends before it begins");
     refused(After::parse_list(["1"; 40_000].join(",").as_bytes(), By::Day), "the limit is 36600 columns");
-    for (by, most) in [(By::Day, 36_600), (By::Week(Weekday(0)), 5228), (By::Month, 1202)] {
+    for (by, most) in [(By::Day, 36_600), (By::Week(weekday(0)), 5228), (By::Month, 1202)] {
         assert_eq!(After::parse_list(most.to_string().as_bytes(), by), Ok(vec![After::exactly(most)]));
         for list in [format!("{}+", most + 1), format!("1-{}", most + 1), "4294967297".into()] {
             refused(After::parse_list(list.as_bytes(), by), "reaches past the limit");

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use proptest::prelude::*;
 use signin_engine::day::{Day, Span};
-use signin_engine::keys::{Keys, User, locate};
-use signin_engine::pattern::{Layout, MAX_TEXT, Pattern};
+use signin_engine::keys::{Keys, User};
+use signin_engine::pattern::{Layout, MAX_TEXT, Pattern, holds_field};
 use signin_engine::slot::slot;
 
 use crate::support::{day, key_name, pattern, refused, seeded, span};
@@ -21,6 +21,11 @@ fn fields_decide_the_layout_and_the_name() {
         ("{b3}:%F:x", Layout::Roster, "{b3}:2025-03-07:x"),
         ("%-d.%-m.%Y", Layout::Roster, "7.3.2025"),
         ("%Y%-m%d", Layout::Roster, "2025307"),
+        ("%y%m%d", Layout::Roster, "250307"),
+        ("%Y%j", Layout::Roster, "2025066"),
+        ("{%j}%d/%y", Layout::Roster, "{066}07/25"),
+        ("{%u}:%y%m", Layout::Month, "{%Y}:2503"),
+        ("%y", Layout::Year, "25"),
         ("%u:%Y-%m", Layout::Month, "%Y:2025-03"),
         ("{42}:%Y", Layout::Year, "{42}:2025"),
         ("%u/%u", Layout::Plain, "%Y/%Y"),
@@ -38,17 +43,58 @@ fn fields_decide_the_layout_and_the_name() {
 #[test]
 fn every_refusal_of_a_pattern() {
     for (reason, texts) in [
-        ("is not a field", &["%y", "%F%H", "%", "%F%", "%-", "%-Y", "%b", "%%%"][..]),
-        ("needs a year", &["%m", "%d", "%m%d", "%u:%-m"]),
-        ("has a day but no month", &["%Y%d", "%Y:%-d"]),
-        ("can't have %u", &["%u:%F", "%Y%m%d:%u"]),
-        ("inside its hash tag", &["{%F}", "{%u}:%Y", "{a%%}:%F"]),
+        ("is not a field", &["%J", "%-j", "%F%H", "%", "%F%", "%-", "%-Y", "%b", "%%%"][..]),
+        ("needs a year", &["%m", "%j", "%d", "%m%d", "%u:%-m"]),
+        ("has a day but no month", &["%Y%d", "%y%d", "%Y:%-d"]),
+        ("can't have %u", &["%u:%F", "%u:%y%j", "%Y%m%d:%u"]),
         ("more than 4 %u", &["%u%u%u%u%u"]),
         ("more than 32 fields", &[&"%F".repeat(33)]),
-        ("is ambiguous", &["%Y%-m%-d", "%-d%Y%-m", "%Y:%-m1%-d", "%Y:%u%-m", "%-m%Y%u"]),
+        ("is ambiguous", &["%Y%-m%-d", "%-d%y%-m", "%-d%Y%-m", "%Y:%-m1%-d", "%Y:%u%-m", "%-m%Y%u"]),
         ("the limit is 1024", &[&"x".repeat(MAX_TEXT + 1)]),
     ] {
         texts.iter().for_each(|text| refused(Pattern::parse(text.as_bytes()), reason));
+    }
+}
+
+#[test]
+fn a_pattern_knows_whether_its_tag_holds_a_field() {
+    for text in ["{%F}", "{%u}:%Y", "{a%%}:%F", "%Y{x%m}{a}"] {
+        assert!(pattern(text).has_field_in_tag(), "{text}");
+    }
+    for text in ["%F", "{a}:%F", "{a}{%u}", "{}{%u}", "{%u", "plain"] {
+        assert!(!pattern(text).has_field_in_tag(), "{text}");
+    }
+}
+
+#[test]
+fn a_plain_key_may_have_a_percent_sign_but_no_field() {
+    for name in ["%Y", "a%y", "%m", "%-m", "%d", "%-d", "%j", "%F", "%u", "%%%F", "%-%u"] {
+        assert!(holds_field(name.as_bytes()), "{name}");
+    }
+    for name in ["", "paid", "10%", "a%20b", "%b", "%%Y", "%-"] {
+        assert!(!holds_field(name.as_bytes()), "{name}");
+    }
+}
+
+#[test]
+fn a_two_digit_year_has_keys_for_one_century() {
+    let keys = Keys::new(pattern("%y%m%d"));
+    assert_eq!(keys.days(), span("2000-01-01", "2099-12-31"));
+    assert_eq!(keys.pattern.day_named(b"991231"), Some(day("2099-12-31")));
+    assert_eq!(keys.covering(span("1999-12-01", "2100-02-01")).count(), keys.days().len());
+    for outside in [keys.days().first - 1, keys.days().last + 1] {
+        assert_eq!(keys.pattern.with_roster(outside, <[u8]>::to_vec), None);
+        refused(keys.check_writable(outside), "%y stands for the years 2000 to 2099");
+    }
+    assert_eq!([keys.days().first, keys.days().last].map(|day| keys.check_writable(day)), [Ok(()), Ok(())]);
+}
+
+#[test]
+fn a_day_of_the_year_is_one_that_the_year_has() {
+    let pattern = pattern("%Y%j");
+    assert_eq!(pattern.day_named(b"2024366"), Some(day("2024-12-31")));
+    for name in ["2025366", "2025000", "202506", "20250061", "1969365"] {
+        assert_eq!(pattern.day_named(name.as_bytes()), None, "{name}");
     }
 }
 
@@ -83,7 +129,6 @@ fn a_key_holds_its_days_from_the_first_bit_on() {
         let keys = Keys { pattern: pattern(text), first_bit: 1, origin: day("2024-02-20") };
         assert_eq!((keys.key(leap).days, keys.bit(keys.key(leap), leap, user)), (days, bit), "{text}");
     }
-    assert_eq!([0, 7, 8, 21].map(locate), [(0, 0x80), (0, 0x01), (1, 0x80), (2, 0x04)]);
 }
 
 #[test]
@@ -101,19 +146,32 @@ fn a_range_is_covered_by_each_of_its_keys_once() {
     }
 }
 
-/// A year, a month and a day in any order, among other fields, digits and separators.
+/// The fields of a whole date in any order, among other fields, digits and separators.
 fn roster_patterns() -> impl Strategy<Value = String> {
     let any_of = |pieces: &'static [&'static str]| prop::sample::select(pieces);
-    let extras = prop::collection::vec(any_of(&["-", ":", "1", "0", "%%", "%-m", "%-d", "%F", "{t}"]), 0..5);
-    (any_of(&["%m", "%-m"]), any_of(&["%d", "%-d"]), extras)
-        .prop_map(|(month, day, extras)| [vec!["%Y", month, day], extras].concat())
+    let extras = prop::collection::vec(any_of(&["-", ":", "1", "0", "%%", "%-m", "%-d", "%F", "%j", "{t}"]), 0..5);
+    let month_and_day = (any_of(&["%m", "%-m"]), any_of(&["%d", "%-d"])).prop_map(|(month, day)| vec![month, day]);
+    (any_of(&["%Y", "%Y", "%y"]), prop_oneof![3 => month_and_day, 1 => Just(vec!["%j"])], extras)
+        .prop_map(|(year, within_year, extras)| [vec![year], within_year, extras].concat())
         .prop_shuffle()
         .prop_map(|pieces| pieces.concat())
         .prop_filter("ambiguous", |text| Pattern::parse(text.as_bytes()).is_ok())
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 100, ..seeded() })]
+    #![proptest_config(ProptestConfig { cases: 200, ..seeded() })]
+
+    #[test]
+    fn a_pattern_with_the_user_written_out_names_the_same_keys(
+        text in prop::sample::select(&["s:{%u}:%Y%m", "%u%%u%u", "%y%u", "%%%u"]),
+        user in "[%uYb{}a-]{1,6}",
+    ) {
+        let written_out = pattern(text).text_for_user(user.as_bytes());
+        let own = Keys::new(Pattern::parse(&written_out).unwrap());
+        prop_assert!(!own.pattern.has_user());
+        let day = day("2025-03-07");
+        prop_assert_eq!(name(&own, day, b""), name(&Keys::new(pattern(text)), day, user.as_bytes()));
+    }
 
     /// 2011 and 2111 are the years whose digits are most easily taken for a month's or a day's.
     #[test]
@@ -121,9 +179,12 @@ proptest! {
         text in roster_patterns(),
         first in prop_oneof![Just(day("2011-01-01")), Just(day("2111-01-01")), (0..Day::LAST.0 - 365).prop_map(Day)],
     ) {
-        let (pattern, mut names) = (pattern(&text), HashSet::new());
+        let pattern = pattern(&text);
+        let mut names = HashSet::new();
         for day in Span::new(first, first + 365).days() {
             let name = pattern.with_roster(day, <[u8]>::to_vec);
+            prop_assert_eq!(name.is_some(), !text.contains("%y") || day.to_string().starts_with("20"));
+            let Some(name) = name else { continue };
             prop_assert_eq!(&name, &key_name(&text, day, ""));
             prop_assert_eq!(pattern.day_named(&name), Some(day));
             prop_assert!(!text.contains('{') || slot(&name) == slot(b"t"), "the slot of {}", day);

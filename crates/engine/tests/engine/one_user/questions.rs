@@ -1,11 +1,12 @@
 //! Every question in every layout.
 
-use signin_engine::day::{Day, Span, Weekday};
+use signin_engine::day::{Day, Span};
 use signin_engine::period::By;
 use signin_engine::user::{Calendar, Count, PeriodStreak, Rules, Run, Stats, Streak, ask};
 
 use super::world::{World, worlds};
 use crate::support::streaks::{Diary, any_rules};
+use crate::support::weekday;
 
 fn days_in(diary: &Diary, span: Span) -> Vec<Day> {
     span.days().filter(|day| diary.checked.contains(day)).collect()
@@ -49,7 +50,7 @@ fn runs(world: &mut World) {
 }
 
 fn period_streaks(world: &mut World) {
-    let (streak, week) = (any_streak(world), By::Week(Weekday(world.dice.roll(0..=6) as u8)));
+    let (streak, week) = (any_streak(world), By::Week(weekday(world.dice.roll(0..=6) as u8)));
     let by = world.dice.pick(&[week, By::Month]);
     let least = world.dice.roll(1..=by.longest() as usize);
     let model = |diary: &Diary| {

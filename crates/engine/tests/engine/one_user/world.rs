@@ -12,7 +12,7 @@ use signin_engine::zone::{DayStart, Zone};
 use crate::support::dice::Dice;
 use crate::support::memory::{LINE, Memory, Strings, set_bit};
 use crate::support::streaks::{Days, Diary};
-use crate::support::{day, key_name, pattern};
+use crate::support::{day, jiff_date, key_name, pattern};
 
 const CHECKINS: [&str; 4] = ["s:%Y-%-m-%-d", "s:%u:%Y%m", "s:%u:%Y", "s:%u"];
 /// Freezes, which are one user's, and holidays, which are everyone's. The first two need no dates.
@@ -91,8 +91,8 @@ impl World {
             let from_ordinal = |ordinal: i16| (ordinal - 1) as u64 + u64::from(keys.first_bit);
             let bit = match keys.pattern.layout() {
                 Layout::Roster => *bit,
-                Layout::Month => from_ordinal(day.date().day().into()),
-                Layout::Year => from_ordinal(day.date().day_of_year()),
+                Layout::Month => from_ordinal(jiff_date(day).day().into()),
+                Layout::Year => from_ordinal(jiff_date(day).day_of_year()),
                 Layout::Plain if day < keys.origin => continue,
                 Layout::Plain => (day - keys.origin) as u64,
             };

@@ -1,7 +1,7 @@
 //! Every query as a value, with its answer as a table.
 
 use signin_engine::Result;
-use signin_engine::day::{Day, Span, Weekday};
+use signin_engine::day::{Day, Span};
 use signin_engine::keys::Keys;
 use signin_engine::period::By;
 use signin_engine::population::{After, Condition, Population, Retention, Rows};
@@ -11,6 +11,7 @@ use super::world::{FREEZES, HOLIDAYS, SIGNUPS, World};
 use crate::support::memory::Memory;
 use crate::support::pattern;
 use crate::support::streaks::any_rules;
+use crate::support::weekday;
 
 #[derive(Debug)]
 pub enum Query {
@@ -88,7 +89,7 @@ impl World {
         let [segment, scan, bitmap] = [(); 3].map(|()| self.any_conditions());
         let users: Vec<_> = self.sets.values().filter_map(|users| users.last()).chain(&[0]).copied().collect();
         let dice = &mut self.dice;
-        let week = By::Week(Weekday(dice.roll(0..=6) as u8));
+        let week = By::Week(weekday(dice.roll(0..=6) as u8));
         let (range, by) = (dice.span(around), dice.pick(&[By::Day, By::Day, week, By::Month]));
         let day = dice.day(around);
         let streak = Streak { day: dice.pick(&[today, today, day]), rules: any_rules(dice, around) };

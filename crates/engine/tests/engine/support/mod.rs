@@ -4,15 +4,17 @@ pub mod dice;
 pub mod memory;
 pub mod streaks;
 
-use jiff::Timestamp;
 use jiff::civil::Date;
+use jiff::{Timestamp, ToSpan};
 use proptest::test_runner::{Config, RngSeed};
 use signin_engine::Result;
 use signin_engine::clock::Clock;
-use signin_engine::day::{Day, Span};
+use signin_engine::day::{Day, Span, Weekday};
 use signin_engine::error::Kind;
 use signin_engine::pattern::Pattern;
 use signin_engine::zone::{DayStart, Zone};
+
+const EPOCH: Date = jiff::civil::date(1970, 1, 1);
 
 /// The same cases on every run, and no files left behind.
 pub fn seeded() -> Config {
@@ -20,7 +22,17 @@ pub fn seeded() -> Config {
 }
 
 pub fn day(date: &str) -> Day {
-    Day::from_date(date.parse::<Date>().unwrap())
+    Day((date.parse::<Date>().unwrap() - EPOCH).get_days())
+}
+
+/// The date of a day by jiff's calendar, which shares no code with the one that the engine uses.
+pub fn jiff_date(day: Day) -> Date {
+    EPOCH + day.0.days()
+}
+
+/// Monday is 0.
+pub fn weekday(number: u8) -> Weekday {
+    Weekday(number.try_into().unwrap())
 }
 
 pub fn span(first: &str, last: &str) -> Span {
@@ -44,7 +56,7 @@ pub fn pattern(text: &str) -> Pattern<'_> {
 
 /// The name of a key, by jiff's formatter rather than the engine's.
 pub fn key_name(pattern: &str, day: Day, user: &str) -> Vec<u8> {
-    day.date().strftime(&pattern.replace("%u", &user.replace('%', "%%"))).to_string().into()
+    jiff_date(day).strftime(&pattern.replace("%u", &user.replace('%', "%%"))).to_string().into()
 }
 
 /// Asserts that `result` blames the caller, with `reason` in its message.
