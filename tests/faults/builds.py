@@ -1,5 +1,6 @@
-"""Libraries that only tests need. Each is built once a run, under target/."""
+"""Libraries that only tests need. Each is built under target/, once by each process that needs it."""
 
+import os
 import subprocess
 from functools import cache
 from pathlib import Path
@@ -10,6 +11,7 @@ from tests.harness import ROOT
 @cache
 def sabotaged_module():
     """The module without its guard against moving slots. It also panics on opening a key named panic…"""
+    # Cargo locks this directory, so a second worker waits for the first and then finds nothing to do.
     target = ROOT / "target/sabotage"
     build = ["cargo", "build", "--locked", "--package", "signin", "--features", "sabotage", "--target-dir", target]
     subprocess.run(build, cwd=ROOT, check=True)
@@ -18,9 +20,13 @@ def sabotaged_module():
 
 @cache
 def clock_library():
+    """The library behind `days_later`."""
     library = ROOT / "target/later.so"
     library.parent.mkdir(exist_ok=True)
-    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, Path(__file__).with_name("later.c")], check=True)
+    # Another worker's server may be loading the library, so it must never be missing or half written.
+    draft = library.with_name(f"later-{os.getpid()}.so")
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", draft, Path(__file__).with_name("later.c")], check=True)
+    draft.replace(library)
     return library
 
 

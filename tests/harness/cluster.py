@@ -8,7 +8,8 @@ from typing import Any, Self
 from redis.cluster import RedisCluster
 from redis.crc import key_slot
 
-from tests.harness.server import Server, free_port
+from tests.harness.ports import free_port
+from tests.harness.server import Server
 from tests.harness.waiting import wait_for
 
 SLOTS = 16384

@@ -1,10 +1,8 @@
 """One server process, with a directory and a loopback port of its own."""
 
 import os
-import random
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -17,26 +15,14 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from tests.harness.paths import MODULE, SERVER
+from tests.harness.ports import HOST, free_port
 from tests.harness.waiting import wait_for
 
-HOST = "127.0.0.1"
 DEFAULTS = {"save": "", "enable-debug-command": "yes", "enable-module-command": "yes", "repl-diskless-sync-delay": 0}
 
 
 class StartError(RuntimeError):
     """The server exited while it was starting. The message is its log."""
-
-
-def free_port() -> int:
-    """An unused port below the ephemeral range, so that no outgoing connection takes it during a restart."""
-    while True:
-        port = random.SystemRandom().randrange(10_000, 32_000)
-        with socket.socket() as probe:
-            try:
-                probe.bind((HOST, port))
-            except OSError:
-                continue
-        return port
 
 
 class Server:
