@@ -31,19 +31,17 @@ def readonly(replica):
 class LongReads:
     """Reads of one slot that take many slices, each of which counts every key in `keys`."""
 
-    # Few enough for the server to take a call in one read, as `reports.start` needs.
-    USERS = 1200
-
-    def __init__(self, node, slot, days=120, size=256 * 1024):
+    # By default a batch is small enough for the server to take it in one read, as `reports.start` needs.
+    def __init__(self, node, slot, days=120, size=256 * 1024, batch=1200):
         db, tag = Session(node), tag_for(slot)
         dates = [date(2020, 1, 1) + timedelta(index) for index in range(days)]
         rosters = [f"s:{tag}:{day}" for day in dates]
-        history = f"h:{tag}:{self.USERS}:2020"
+        history = f"h:{tag}:{batch}:2020"
         db.pipeline(["SET", rosters[0], b"\x0f" * size], *(["COPY", rosters[0], key] for key in rosters[1:]))
         db("SETBIT", history, 0, 1)
         self.keys, self.dest = [rosters[0], rosters[-1], history], f"dest:{tag}"
 
-        users = " ".join(map(str, [self.USERS, *range(1, self.USERS + 1)]))
+        users = " ".join(map(str, [batch, *range(1, batch + 1)]))
         always = " ".join(f"DAYS {day} {dates[-1]} {days - index} inf" for index, day in enumerate(dates[:16]))
         self.commands = {
             "report": f"SIGNIN.RETENTION s:{tag}:%F {dates[0]} {dates[-1]} PERIODS {days - 1}",
@@ -55,6 +53,6 @@ class LongReads:
         self.answers = {
             "report": [[str(day), half, [half] * (days - 1 - row) + [0] * row] for row, day in enumerate(dates)],
             "store": half,
-            "batch of rosters": [days * (user % 8 >= 4) for user in range(1, self.USERS + 1)],
-            "batch of histories": [0] * (self.USERS - 1) + [1],
+            "batch of rosters": [days * (user % 8 >= 4) for user in range(1, batch + 1)],
+            "batch of histories": [0] * (batch - 1) + [1],
         }

@@ -1,6 +1,8 @@
 """A replica that takes over has every check-in that was waited for."""
 
 import re
+import signal
+from contextlib import contextmanager
 
 from tests.cluster.traffic import Traffic
 from tests.faults.checks import assert_healthy
@@ -44,13 +46,24 @@ def test_planned_failovers_under_traffic_lose_nothing(form):
     with Traffic(cluster, range(2)) as traffic:
         for leader, heir in (nodes, nodes[::-1]):
             leader.sync(heir)
-            take_over(cluster, traffic, heir)
+            take_over(cluster, traffic, leader, heir)
     traffic.assert_faultless()
     for node in nodes:
         assert_healthy(node)
 
 
-def take_over(cluster, traffic, heir):
+@contextmanager
+def suspended(nodes):
+    for node in nodes:
+        node.process.send_signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        for node in nodes:
+            node.process.send_signal(signal.SIGCONT)
+
+
+def take_over(cluster, traffic, leader, heir):
     def let_traffic_flow():
         goal = traffic.acknowledged + 500
         wait_for(lambda: traffic.acknowledged >= goal, "check-ins")
@@ -58,9 +71,17 @@ def take_over(cluster, traffic, heir):
     def known_as_replica(voter):
         return re.search(rf"^{node_id(heir)} .*slave", voter.call("CLUSTER", "NODES"), re.MULTILINE)
 
+    def holds_a_checkin():
+        return any(
+            "b" in client["flags"] and client["cmd"] == "signin.checkin" for client in leader.admin.client_list()
+        )
+
     # A primary votes only for a node that it has heard is a replica.
     wait_for(lambda: all(map(known_as_replica, cluster.nodes)), "the roles to be known")
     let_traffic_flow()
-    heir.call("CLUSTER", "FAILOVER")
+    # Without the other primaries' votes, the failover stays at the step where the leader has paused its writes.
+    with suspended(cluster.primaries[1:]):
+        heir.call("CLUSTER", "FAILOVER")
+        wait_for(holds_a_checkin, "a check-in to run into the failover")
     wait_for(lambda: cluster.owner(0) is heir, "the failover")
     let_traffic_flow()

@@ -15,6 +15,7 @@ from tests.support.session import Session
 
 REPLICAS = 1
 LONG_READS = ["report", "batch of rosters", "batch of histories"]
+HEAVY = {"days": 400, "size": 64 * 1024, "batch": 10_000}
 
 
 @pytest.fixture
@@ -77,11 +78,11 @@ def begin(node, reads):
 
 @contextmanager
 def crowded(move, node):
-    """Fills `node` with reads of another slot. They share its time, so a read that starts now lasts for seconds."""
-    ballast = LongReads(move.source, SOURCE_SLOT, days=400, size=64 * 1024).commands["report"]
+    """Fills `node` with reports and batches of another slot. They share its time, so a new read lasts for seconds."""
+    ballast = LongReads(move.source, SOURCE_SLOT, **HEAVY).commands
     move.source.sync(move.cluster.replica_of(move.source))
-    readers = [readonly(node) for _ in range(200)]
-    begin(node, dict.fromkeys(readers, ballast))
+    readers = {readonly(node): ballast[name] for name in ["report", "batch of histories"] * 100}
+    begin(node, readers)
     yield
     for reader in readers:
         reader.close()
@@ -89,11 +90,11 @@ def crowded(move, node):
 
 @pytest.mark.parametrize("role", ["primary", "replica"])
 @pytest.mark.parametrize("how", ["key by key", "atomically"])
-def test_a_long_read_that_a_move_overtakes_is_right_or_refused(request, move, replica, how, role):
+def test_a_long_read_that_a_move_overtakes_is_refused(request, move, replica, how, role):
     if how == "atomically":
         request.getfixturevalue("atomic")
     node = replica if role == "replica" else move.source
-    reads = LongReads(move.source, move.slots[0])
+    reads = LongReads(move.source, move.slots[0], **HEAVY)
     readers = {name: readonly(node) for name in LONG_READS + ["store"] * (role == "primary")}
     with crowded(move, node):
         begin(node, {readers[name]: reads.commands[name] for name in readers})
@@ -107,8 +108,9 @@ def test_a_long_read_that_a_move_overtakes_is_right_or_refused(request, move, re
     wait_until_idle(node)
 
     outcomes = {
-        name: "right" if reply == reads.answers[name] else code(reply) or "wrong" for name, reply in replies.items()
+        name: "finished before the move" if reply == reads.answers[name] else code(reply) or "wrong"
+        for name, reply in replies.items()
     }
-    assert set(outcomes.values()) <= {"right", "TRYAGAIN"}, outcomes
-    assert move.target.call("EXISTS", reads.dest) == (outcomes.get("store") == "right")
+    assert outcomes == dict.fromkeys(readers, "TRYAGAIN")
+    assert move.target.call("EXISTS", reads.dest) == 0
     assert move.source.call("CLUSTER", "COUNTKEYSINSLOT", move.slots[0]) == 0

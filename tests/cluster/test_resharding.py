@@ -8,22 +8,45 @@ from tests.harness.moves import Move, has_atomic_migration
 
 CHECKINS = 50_000 if SOAK else 10_000
 SLOTS = range(4)
+
+
+def key_by_key(move, traffic, *flags):
+    """Whether any call met the slots half-way."""
+    refused = traffic.counts["refused"]
+    move.reshard(*flags)
+    return traffic.counts["refused"] > refused
+
+
+def atomically(move, _):
+    """Whether the source took any check-in after the move had begun, which it then had to hand over too."""
+
+    def checkins():
+        return move.source.info("commandstats").get("cmdstat_signin.checkin", {}).get("calls", 0)
+
+    move.start_atomically()
+    before = checkins()
+    move.wait_until_done()
+    return checkins() > before
+
+
 WAYS = {
-    "reshard": Move.reshard,
-    "replace": lambda move: move.reshard("--cluster-replace"),
-    "atomic": Move.atomically,
+    "reshard": key_by_key,
+    "replace": lambda move, traffic: key_by_key(move, traffic, "--cluster-replace"),
+    "atomic": atomically,
 }
 
 
-def shuttle(cluster, way, checkins=CHECKINS):
+def shuttle(cluster, way, checkins=CHECKINS, must_meet=True):
     """Keep the slots moving until enough check-ins were acknowledged meanwhile."""
-    move, moves = Move(cluster, SLOTS, *cluster.primaries), 0
+    move = Move(cluster, SLOTS, *cluster.primaries)
+    met_traffic = []
     with Traffic(cluster, SLOTS) as traffic:
         before = traffic.acknowledged
-        while traffic.acknowledged - before < checkins or moves < 4:
-            WAYS[way](move)
-            move, moves = move.back(), moves + 1
-    print(f"{way}: {moves} moves of {len(SLOTS)} slots: {traffic.counts}")
+        while traffic.acknowledged - before < checkins or len(met_traffic) < 4:
+            met_traffic.append(WAYS[way](move, traffic))
+            move = move.back()
+    print(f"{way}: {len(met_traffic)} moves of {len(SLOTS)} slots: {traffic.counts}")
+    assert any(met_traffic) or not must_meet, "no call met a moving slot"
     return traffic
 
 
@@ -34,8 +57,6 @@ def test_nothing_is_lost_or_misread(form, way):
         pytest.skip("this server has no atomic slot migration")
     traffic = shuttle(cluster, way)
     traffic.assert_faultless()
-    if way != "atomic":
-        assert traffic.counts["refused"] > 0, "no call met a moving slot"
     for primary, replica in zip(cluster.primaries, cluster.replicas, strict=True):
         primary.sync(replica)
         assert replica.call("DEBUG", "DIGEST") == primary.call("DEBUG", "DIGEST")
@@ -44,7 +65,8 @@ def test_nothing_is_lost_or_misread(form, way):
 
 
 def test_without_the_guard_that_test_fails(form, sabotaged):
-    traffic = shuttle(form(2, 1, module=sabotaged), "replace", CHECKINS // 5)
+    # This module refuses nothing. Here the losses show that calls met the moves.
+    traffic = shuttle(form(2, 1, module=sabotaged), "replace", CHECKINS // 5, must_meet=False)
     assert traffic.counts["lost"] > 0
     assert traffic.counts["misread"] > 0
     with pytest.raises(AssertionError):

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from tests.behaviour.examples import EVERYONE, ONE_USER, example
+from tests.behaviour.reports import start
 from tests.cluster.calls import LongReads, fill_week, tagged
 from tests.faults.checks import assert_healthy, code
 from tests.harness import Cluster
@@ -117,14 +118,17 @@ def test_a_script_may_go_from_slot_to_slot(db, header, declared):
 
 
 def test_long_reads_of_different_slots_do_not_mix(node, db):
-    reads = [LongReads(node, slot, days=40) for slot in (1, 2)]
-    asked = [(Session(node), read, name) for read in reads for name in read.commands]
-    for reader, read, name in asked:
-        reader.send(read.commands[name])
-    for reader, read, name in asked:
-        db(f"SIGNIN.CHECKIN other:{{a}}:%F {DAY} USER 1")
-        assert reader.read() == read.answers[name]
-    assert [db("BITCOUNT", read.dest) for read in reads] == [read.answers["store"] for read in reads]
+    # The slots' rosters differ in number, so a read of the wrong slot gives another answer.
+    first = LongReads(node, 1)
+    second = LongReads(node, 2, days=100, size=128 * 1024)
+    for name, command in first.commands.items():
+        reader, (_, reply) = start(node, command, f"SIGNIN.CHECKIN other:{{a}}:%F {DAY} USER 1", second.commands[name])
+        assert reply == second.answers[name]
+        assert reader.read() == first.answers[name]
+    assert [db("BITCOUNT", reads.dest) for reads in (first, second)] == [
+        first.answers["store"],
+        second.answers["store"],
+    ]
 
 
 def test_the_guard_needs_no_rights_of_the_caller(node, db):

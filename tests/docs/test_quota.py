@@ -2,14 +2,15 @@
 
 import random
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
-from threading import Barrier
 
 import pytest
 import redis
 
 from tests.docs.pages import DOCS, load_functions
+from tests.harness import wait_for
+from tests.support.session import Session
 
+KEYS = ["sign:%Y%m%d", "makeups:%u:%Y%m"]
 QUOTA = 3
 CLIENTS = 16
 USERS = range(40)
@@ -21,23 +22,21 @@ def recipe(server):
 
 
 def make_up(client, user, day):
-    return client.fcall("makeup", 2, "sign:%Y%m%d", "makeups:%u:%Y%m", user, day, QUOTA)
+    return client.fcall("makeup", 2, *KEYS, user, day, QUOTA)
 
 
 def test_racing_clients_get_exactly_the_quota(server, db):
-    barrier = Barrier(CLIENTS, timeout=120)
-
-    def race(seed):
-        client, rng, granted = server.client(), random.Random(seed), []
-        for user in USERS:
-            # Clients collide both on the quota and on single days, some of them in the month before.
-            days = rng.sample(range(1, 31, 3), 5)
-            barrier.wait()
-            granted += [user for ago in days if make_up(client, user, f"today-{ago}") == "made up"]
-        return granted
-
-    with ThreadPoolExecutor(CLIENTS) as pool:
-        granted = Counter(user for users in pool.map(race, range(CLIENTS)) for user in users)
+    clients = [Session(server) for _ in range(CLIENTS)]
+    chance = random.Random(0)
+    granted = Counter()
+    for user in USERS:
+        # The pause holds every request until all have arrived. They collide both on the quota and on single days.
+        db("CLIENT PAUSE 120000 WRITE")
+        for client in clients:
+            client.send(["FCALL", "makeup", 2, *KEYS, user, f"today-{chance.randrange(1, 31, 3)}", QUOTA])
+        wait_for(lambda: server.info("clients")["blocked_clients"] == CLIENTS, "all requests to arrive")
+        db("CLIENT UNPAUSE")
+        granted[user] = [client.read() for client in clients].count("made up")
     assert granted == dict.fromkeys(USERS, QUOTA)
     assert db("SIGNIN.RANGECOUNT sign:%Y%m%d today-100 today USERS", len(USERS), *USERS) == [QUOTA] * len(USERS)
 
@@ -68,5 +67,5 @@ def test_every_spelling_of_a_user_spends_one_quota(client, user):
 @pytest.mark.parametrize("quota", ["nan", "inf", "", "-1"])
 def test_a_quota_that_is_no_number_grants_nothing(client, quota):
     with pytest.raises(redis.ResponseError, match="whole number"):
-        client.fcall("makeup", 2, "sign:%Y%m%d", "makeups:%u:%Y%m", 1, "yesterday", quota)
+        client.fcall("makeup", 2, *KEYS, 1, "yesterday", quota)
     assert client.dbsize() == 0

@@ -3,13 +3,15 @@
 from datetime import date, timedelta
 
 import pytest
+import redis
 
-from tests.behaviour.reports import Rosters, interrupt, start
+from tests.behaviour.reports import Rosters, start
 from tests.faults.checks import assert_healthy, code
 from tests.harness import wait_for
 from tests.support.session import Session
 
 CHECKIN = "SIGNIN.CHECKIN s:%F DAY 2020-01-01 USER 9000000"
+STILL_RUNNING = "signin_jobs_running:1\r"
 
 
 @pytest.mark.parametrize("command", ["BGSAVE", "BGREWRITEAOF"])
@@ -18,7 +20,9 @@ def test_a_fork_during_a_report(spawn, command):
     db = Session(server)
     rosters = Rosters(db)
     db("CONFIG SET signin.threads 3")
-    assert interrupt(server, rosters.report, command) == rosters.answer
+    reader, (_, stats) = start(server, rosters.report, command, "INFO stats")
+    assert "total_forks:1\r" in stats
+    assert reader.read() == rosters.answer
     wait_for(lambda: not forked(server), "the child to end")
     assert_healthy(server)
     server.kill()
@@ -33,7 +37,10 @@ def forked(server):
 
 def test_a_snapshot_does_not_see_later_check_ins(server, db):
     db("SIGNIN.CHECKIN s:%F DAY 2025-01-06 USER 1")
-    db.pipeline("CONFIG SET rdb-key-save-delay 100000", "BGSAVE", "SIGNIN.CHECKIN s:%F DAY 2025-01-06 USER 2")
+    checkin = "SIGNIN.CHECKIN s:%F DAY 2025-01-06 USER 2"
+    *_, new, persistence = db.pipeline("CONFIG SET rdb-key-save-delay 100000", "BGSAVE", checkin, "INFO persistence")
+    assert new == 1
+    assert "rdb_bgsave_in_progress:1" in persistence
     wait_for(lambda: not forked(server), "the snapshot")
     server.kill()
     server.start()
@@ -42,9 +49,11 @@ def test_a_snapshot_does_not_see_later_check_ins(server, db):
 
 def test_a_shutdown_during_a_report_saves_and_exits_cleanly(server, db, endless):
     db("CONFIG SET signin.threads 3")
-    start(server, endless.report)
+    reader, _ = start(server, endless.report)
     db.send("SHUTDOWN SAVE")
     assert server.process.wait() == 0
+    with pytest.raises(redis.ConnectionError):
+        reader.read()
     server.start()
     assert server.call("DBSIZE") == len(endless.keys)
 
@@ -73,6 +82,7 @@ def test_a_long_store_aborts_a_watch_and_sends_events_like_set(server, db, roste
     watcher("WATCH dest")
     db(rosters.store)
     assert watcher.transaction("PING") is None
+    assert server.info("signin")["signin_jobs_started"] == 2, "the stores were too short to be sliced"
     db("PUBLISH __keyspace@0__:dest end")
     assert [listener.read()[2:] for _ in range(4)] == [
         ["__keyspace@0__:dest", event] for event in ("set", "expire", "set", "end")
@@ -83,7 +93,9 @@ def test_transactions_and_scripts_run_during_a_report(server, rosters):
     read = f"SIGNIN.SEGMENT s:%F DAYS {rosters.range} {len(rosters.days)} inf"
     script = ["EVAL", "return redis.call(unpack(ARGV))", 0, *read.split()]
     write = "SIGNIN.CHECKIN other:%F DAY 2020-01-01 USER 1"
-    reader, (*_, executed, scripted) = start(server, rosters.report, "MULTI", write, read, "EXEC", script)
+    meanwhile = ["MULTI", write, read, "EXEC", script, "INFO signin"]
+    reader, (*_, executed, scripted, info) = start(server, rosters.report, *meanwhile)
+    assert STILL_RUNNING in info
     assert (executed, scripted) == ([1, 2 * rosters.size], 2 * rosters.size)
     assert reader.read() == rosters.answer
 
@@ -97,12 +109,16 @@ def test_a_slow_script_is_not_disturbed_by_a_report(server, db, rosters):
         return seen"""
     db("CONFIG SET busy-reply-threshold 1")
     reader, (seen,) = start(server, rosters.store, ["EVAL", script, 0])
+    assert "Slow script detected" in server.log
     assert (seen, reader.read()) == (0, 2 * rosters.size)
 
 
 def test_a_day_that_expires_during_a_report_is_an_error_or_whole(server, db, rosters):
     db("DEBUG SET-ACTIVE-EXPIRE 0")
-    reply = interrupt(server, rosters.report, f"PEXPIRE {rosters.keys[5]} 2")
+    meanwhile = [f"PEXPIRE {rosters.keys[5]} 2", "DEBUG SLEEP 0.01", "INFO signin"]
+    reader, (*_, info) = start(server, rosters.report, *meanwhile)
+    assert STILL_RUNNING in info
+    reply = reader.read()
     assert code(reply) == "TRYAGAIN" or reply == rosters.answer
 
 
@@ -133,15 +149,21 @@ def test_active_defrag_moves_rosters_during_reports(server, db):
         for day, byte, before in zip(days, patterns, [0, *patterns], strict=False)
     ]
 
-    def report_and_count_moves():
-        replies = [reader.read() for reader in readers]
-        assert replies == [answer] * len(readers)
+    def moves_during_reports():
+        """Runs the reports once, and counts the rosters that were moved between two moments when some were running."""
         for reader in readers:
             reader.send(report)
+        moved = []
+        while (info := server.admin.info("stats", "signin"))["signin_jobs_running"]:
+            moved.append(info["active_defrag_key_hits"])
+        assert [reader.read() for reader in readers] == [answer] * len(readers)
+        return moved[-1] - moved[0] if moved else 0
+
+    def enough_were_moved():
+        rounds.append(moves_during_reports())
         return server.info("stats")["active_defrag_key_hits"] >= len(days) // 3
 
-    for reader in readers:
-        reader.send(report)
+    rounds = []
     db("CONFIG SET activedefrag yes active-defrag-cycle-min 10 active-defrag-cycle-max 10")
-    wait_for(report_and_count_moves, "rosters to be moved")
-    assert server.info("signin")["signin_jobs_started"] > 0
+    wait_for(enough_were_moved, "rosters to be moved")
+    assert any(rounds), "no roster was moved while a report ran"

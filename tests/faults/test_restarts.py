@@ -34,8 +34,11 @@ def written_and_killed(spawn, storage):
     options, half_way, last = STORAGES[storage]
     server = spawn(options)
     db, writes = Session(server), every_write()
-    for command in [*writes[:6], half_way, *writes[6:], last]:
+    # Only the server's periodic tasks can finish a rewrite, so it lasts for as long as they are paused.
+    for command in ["DEBUG PAUSE-CRON 1", *writes[:6], half_way, *writes[6:], last]:
         db(command)
+    assert server.info("persistence")["aof_rewrite_in_progress"] == (half_way == "BGREWRITEAOF")
+    db("DEBUG PAUSE-CRON 0")
     wait_for(lambda: not server.info("persistence")["aof_rewrite_in_progress"], "the rewrite")
     before = contents(db)
     server.kill()
@@ -113,11 +116,13 @@ def test_kill_9_under_writes_keeps_every_acknowledged_check_in_whole(spawn):
         except redis.ConnectionError:
             return
 
-    for goal in (200, 400, 600):
+    for _ in range(3):
+        goal = len(acknowledged) + 200
         with ThreadPoolExecutor(4) as pool:
             writers = [pool.submit(write, Session(server)) for _ in range(4)]
             try:
                 wait_for(lambda goal=goal: len(acknowledged) >= goal, "check-ins")
+                assert not any(writer.done() for writer in writers), "a writer stopped before the kill"
             finally:
                 server.process.send_signal(signal.SIGKILL)
         assert [writer.exception() for writer in writers] == [None] * 4

@@ -36,15 +36,18 @@ class Move:
         self.cluster.cli(
             "--cluster", "reshard", entry, *nodes, "--cluster-slots", len(self.slots), "--cluster-yes", *flags
         )
-        self._arrive()
+        self.wait_until_done()
 
     def atomically(self) -> None:
+        self.start_atomically()
+        self.wait_until_done()
+
+    def start_atomically(self) -> None:
         ends = self.slots[0], self.slots[-1]
         if self.source.flavour == "valkey":
             self.source.call("CLUSTER", "MIGRATESLOTS", "SLOTSRANGE", *ends, "NODE", node_id(self.target))
         else:
             self.target.call("CLUSTER", "MIGRATION", "IMPORT", *ends)
-        self._arrive()
 
     def begin(self) -> None:
         for slot in self.slots:
@@ -64,11 +67,11 @@ class Move:
         for slot in self.slots:
             for node in (self.target, self.source):
                 node.call("CLUSTER", "SETSLOT", slot, "NODE", node_id(self.target))
-        self._arrive()
+        self.wait_until_done()
+
+    def wait_until_done(self) -> None:
+        wait_for(lambda: all(self.cluster.owner(slot) is self.target for slot in self.slots), "the slots to move")
+        wait_for(lambda: not self._keys_left(), "the source to drop its keys")
 
     def _keys_left(self) -> list[str]:
         return [key for slot in self.slots for key in self.source.call("CLUSTER", "GETKEYSINSLOT", slot, 10**6)]
-
-    def _arrive(self) -> None:
-        wait_for(lambda: all(self.cluster.owner(slot) is self.target for slot in self.slots), "the slots to move")
-        wait_for(lambda: not self._keys_left(), "the source to drop its keys")
