@@ -90,6 +90,17 @@ def test_a_period_with_check_ins_from_before_the_report_is_left_out(server):
     assert "lifecycle" not in Report(server.url, "--by", "month", "--from", "2025-01-10").tables
 
 
+def test_the_ends_may_be_periods(server):
+    today = datetime.now(UTC).date()
+    server.call("CONFIG", "SET", "signin.timezone", noon_zone())
+    load(server.url, [(1, date(2025, 1, 31)), (2, date(2025, 2, 1))])
+    january = Report(server.url, "--from", "2025-01", "--to", "2025-01")
+    assert "1 user checked in from 1 January 2025 to 31 January 2025" in january.text
+    for first in (today - timedelta(back) for back in range(7, 14)):
+        report = Report(server.url, "--from", "last-week", "--to", "last-week", "--week-start", f"{first:%a}")
+        assert f"from {first:%-d %B %Y} to {first + timedelta(6):%-d %B %Y}" in report.text
+
+
 def test_today_is_left_out_unless_asked_for(server):
     today = datetime.now(UTC).date()
     server.call("CONFIG", "SET", "signin.timezone", noon_zone())

@@ -61,7 +61,7 @@ impl Request {
         require!(
             Pattern::parse(&roster)?.layout() == Layout::Roster,
             Usage,
-            "{} is not a roster: population commands need a key a day, with %d, as in sign:%Y%m%d",
+            "{} is not a roster: population commands need a key a day, with %d, %j or %F, as in sign:%Y%m%d",
             Quoted(key.as_bytes())
         );
         Ok(request)

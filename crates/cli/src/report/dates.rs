@@ -8,7 +8,7 @@ use crate::failure::{Result, failure};
 ///
 /// The engine's clock can't read these names, because it refuses the week that begins in December 1969.
 pub fn first_day_of(period: &str) -> Result<Day> {
-    period.parse().map(Day::from_date).map_err(|error| failure!(Refused, "unexpected name of a period: {error}"))
+    Day::from_iso(period.as_bytes()).ok_or_else(|| failure!(Refused, "unexpected name of a period: {period}"))
 }
 
 /// `day` in a `strftime` format, such as `%-d %b %Y`.

@@ -82,7 +82,7 @@ fn choose_days(source: &mut Source) -> Result<Span> {
     let args = source.args;
     let today = source.today;
     let mut days_of = |spelling: &Option<String>, flag| {
-        spelling.as_deref().map(|text| source.population.days(text).map_err(|failure| failure.about(flag))).transpose()
+        spelling.as_deref().map(|text| spelled_days(source, text).map_err(|failure| failure.about(flag))).transpose()
     };
     let from = days_of(&args.from, "--from")?.map(|days| days.first);
     let to = days_of(&args.to, "--to")?.map(|days| days.last.min(today));
@@ -99,6 +99,15 @@ fn choose_days(source: &mut Source) -> Result<Span> {
         let whose = if is_everyone { "" } else { " by the users that --filter and --exclude leave" };
         failure!(Usage, "{key} has no check-ins from {} to {}{whose}", widest.first, widest.last)
     })
+}
+
+/// The days that the value of `--from` or `--to` stands for.
+fn spelled_days(source: &mut Source, spelling: &str) -> Result<Span> {
+    let days = source.population.days(spelling)?;
+    // Only `this-week` and `last-week` have seven days. The server has read them with its own first day of the week.
+    let Some(week_start) = source.args.week_start.as_ref().filter(|_| days.len() == 7) else { return Ok(days) };
+    let weeks_back = (source.today - days.first) / 7;
+    Ok(By::Week(Weekday::parse(week_start.as_bytes())?).widen(Span::one(source.today - 7 * weeks_back)))
 }
 
 fn choose_period(source: &mut Source, days: Span) -> Result<By> {
