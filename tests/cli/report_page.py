@@ -11,8 +11,12 @@ class Report(HTMLParser):
 
     def __init__(self, url, *options, key=ROSTER):
         super().__init__()
-        self.tags, self.attributes, self.tables = set(), set(), defaultdict(list)
-        self.text, self._section, self._cell = "", None, None
+        self.tags = set()
+        self.attributes = set()
+        self.tables = defaultdict(list)
+        self.text = ""
+        self._section = None
+        self._cell = None
         self.html = run(url, "report", "--key", key, "--output", "-", *options).stdout
         self.feed(self.html)
         self.text = " ".join(self.text.split())

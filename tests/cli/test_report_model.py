@@ -23,7 +23,8 @@ WEEKDAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 def made_up_history():
     """Check-ins and sign-ups as (user, day) pairs. Users join throughout, and some of them leave."""
     chance = random.Random(0)
-    checkins, signups = [], []
+    checkins = []
+    signups = []
     for user in USERS:
         joined = chance.randrange(DAYS)
         keenness = chance.choice([0.05, 0.3, 0.95])
@@ -137,7 +138,9 @@ class Model:
 
     def retention(self):
         """The rows without their empty cells, and then the row of means."""
-        rows, returned, sizes = [], Counter(), Counter()
+        rows = []
+        returned = Counter()
+        sizes = Counter()
         for start in filter(self.cohort, self.periods()):
             cohort = self.cohort(start)
             rows.append([self.label(start), str(len(cohort))])

@@ -2,8 +2,6 @@
 //!
 //! The module reads a missing key as empty, so a misspelt name would give a wrong answer and no error.
 
-use std::io::{self, Write};
-
 use redis::Value;
 use signin_engine::bucket::Bucket;
 use signin_engine::day::{Day, Span};
@@ -12,7 +10,7 @@ use signin_engine::syntax::Opt;
 use signin_engine::text::Quoted;
 
 use super::request::{Input, Request};
-use crate::failure::{Cause, Failure, Result, failure};
+use crate::failure::{Cause, Failure, Result, failure, tell_user};
 use crate::server::{Call, Server};
 
 /// One EXISTS of this many names holds the server for a fraction of a millisecond.
@@ -30,7 +28,7 @@ pub fn check(server: &mut Server, request: &Request, buckets: &[Option<Bucket>],
             // A login that may run only the module's commands still gets its answer.
             Err(failure) if failure.cause == Cause::Refused => {
                 let name = Quoted(input.text.as_bytes());
-                writeln!(io::stderr(), "warning: can't tell whether {name} is misspelt: {failure}").ok();
+                tell_user(format_args!("warning: can't tell whether {name} is misspelt: {failure}"));
             }
             Err(failure) => return Err(failure),
         }
