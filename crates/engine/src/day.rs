@@ -8,7 +8,7 @@ use std::ops::{Add, Sub};
 
 use chrono::{Datelike, NaiveDate};
 
-use crate::text::{Quoted, decimal, items};
+use crate::text::{Quoted, items};
 use crate::{Result, ensure, error};
 
 /// The longest range, about a hundred years.
@@ -49,8 +49,11 @@ impl Day {
     /// Reads exactly the form `2025-01-31`.
     #[inline]
     pub fn from_iso(text: &[u8]) -> Option<Self> {
-        let [_, _, _, _, b'-', _, _, b'-', _, _] = text else { return None };
-        Self::from_civil(decimal(&text[..4])?, decimal(&text[5..7])?, decimal(&text[8..])?)
+        let &[y1, y2, y3, y4, b'-', m1, m2, b'-', d1, d2] = text else { return None };
+        let two_digits = |tens: u8, ones: u8| {
+            (tens.is_ascii_digit() && ones.is_ascii_digit()).then(|| u64::from((tens - b'0') * 10 + (ones - b'0')))
+        };
+        Self::from_civil(two_digits(y1, y2)? * 100 + two_digits(y3, y4)?, two_digits(m1, m2)?, two_digits(d1, d2)?)
     }
 
     #[inline]

@@ -4,29 +4,48 @@ use std::fmt;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
+/// Why a call failed. The module chooses the code of its error reply by this.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
+    /// The arguments are wrong, or don't suit the data.
     Invalid,
+    /// A key holds another type of value.
     WrongType,
+    /// The caller's ACL forbids it.
     Denied,
+    /// On a cluster, the keys are not all in one slot.
     CrossSlot,
     /// The same call may well succeed a moment later.
     Transient,
+    /// The server has no memory to spare for the call.
     OutOfMemory,
 }
 
-/// Boxed, so that a `Result` on a hot path stays in registers.
+/// A [`Kind`] with a message. It is boxed, so that a `Result` is small enough to be returned in registers.
+///
+/// ```
+/// use signin_engine::error;
+///
+/// let error = error!("{} is too many", 9).about("COUNT");
+/// assert_eq!(error.to_string(), "COUNT: 9 is too many");
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Error(Box<(Kind, String)>);
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Details {
+    kind: Kind,
+    message: String,
+}
 
 impl Error {
     #[cold]
     pub fn new(kind: Kind, message: fmt::Arguments) -> Self {
-        Self(Box::new((kind, message.to_string())))
+        Self(Box::new(Details { kind, message: message.to_string() }))
     }
 
     pub fn kind(&self) -> Kind {
-        self.0.0
+        self.0.kind
     }
 
     /// Names the argument that the error is about.
@@ -38,7 +57,7 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.0.1)
+        f.write_str(&self.0.message)
     }
 }
 

@@ -224,7 +224,7 @@ impl<'a> Pattern<'a> {
                 Field::Month | Field::UnpaddedMonth => put(name, &iso[5..7]),
                 Field::UnpaddedDay if iso[8] == b'0' => put(name, &iso[9..]),
                 Field::Day | Field::UnpaddedDay => put(name, &iso[8..]),
-                Field::DayOfYear => put(name, &[100, 10, 1].map(|unit| b'0' + (date.ordinal() / unit % 10) as u8)),
+                Field::DayOfYear => put(name, &day_of_year_digits(date)),
                 Field::Date => put(name, &iso),
                 Field::User => put(name, user),
                 Field::Percent => put(name, b"%"),
@@ -288,6 +288,12 @@ impl<'a> Pattern<'a> {
             None => Day::from_civil(year, month, day),
         }
     }
+}
+
+/// What `%j` stands for. If this is inlined, the compiler computes it for every name, also of patterns without `%j`.
+#[inline(never)]
+fn day_of_year_digits(date: NaiveDate) -> [u8; 3] {
+    [100, 10, 1].map(|unit| b'0' + (date.ordinal() / unit % 10) as u8)
 }
 
 /// The error for the `%` at offset `at` of a pattern's text.

@@ -81,7 +81,7 @@ impl By {
     }
 }
 
-/// Week 0 is the one that holds 1970-01-01, which was a Thursday.
+/// Week 0 starts in the days from Monday to Sunday around 1970-01-01, which was a Thursday.
 fn start_of_week_zero(week_start: Weekday) -> Day {
-    Day::FIRST - chrono::Weekday::Thu.days_since(week_start.0) as i32
+    Day::FIRST + (week_start.0 as i32 - chrono::Weekday::Thu as i32)
 }

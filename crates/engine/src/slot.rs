@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+/// The number of slots in a cluster.
 pub const SLOTS: u16 = 16_384;
 
 /// Where a key's hash tag lies: between its first `{` and the next `}`, if anything is there.
@@ -18,12 +19,19 @@ pub fn hashed(key: &[u8]) -> &[u8] {
     hash_tag(key).map_or(key, |tag| &key[tag])
 }
 
+/// The slot of a key, as `CLUSTER KEYSLOT` gives it.
+///
+/// ```
+/// use signin_engine::slot::slot;
+///
+/// assert_eq!(slot(b"sign:{b3}:20250131"), slot(b"b3"));
+/// ```
 #[inline]
 pub fn slot(key: &[u8]) -> u16 {
     crc16::State::<crc16::XMODEM>::calculate(hashed(key)) % SLOTS
 }
 
-/// `key` with `tag` as its hash tag, in place of the one it has or else in front: a suggestion for an error message.
+/// `key` with `tag` in place of its hash tag, or in front if it has none. Error messages suggest this name.
 pub fn retagged(key: &[u8], tag: &[u8]) -> Vec<u8> {
     match hash_tag(key) {
         Some(old) => [&key[..old.start], tag, &key[old.end..]].concat(),

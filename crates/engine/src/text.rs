@@ -5,10 +5,10 @@ use std::ops::RangeInclusive;
 
 use crate::{Result, error};
 
-/// No number or day needs more bytes, however it is padded.
+/// The longest text that is read as a number or a day, in bytes. It leaves plenty of room for leading zeros.
 pub const MAX_SPELLING: usize = 64;
 
-/// Digits only: no sign, no spaces.
+/// Reads a number that is written in digits only, without a sign or spaces.
 #[inline]
 pub fn decimal(text: &[u8]) -> Option<u64> {
     if text.is_empty() || text.len() > MAX_SPELLING {
@@ -20,24 +20,27 @@ pub fn decimal(text: &[u8]) -> Option<u64> {
     })
 }
 
-/// A decimal with one spelling only, so that two texts never stand for one number.
+/// Like [`decimal`], but refuses leading zeros, so that two texts never stand for one number.
 #[inline]
 pub fn canonical_decimal(text: &[u8]) -> Option<u64> {
     decimal(text).filter(|_| text.len() == 1 || text[0] != b'0')
 }
 
+/// Reads a [`decimal`] within `range`, or fails with a message that gives the range.
 pub fn number(text: &[u8], range: RangeInclusive<u64>) -> Result<u64> {
     decimal(text)
         .filter(|value| range.contains(value))
         .ok_or_else(|| error!("{} is not a whole number from {} to {}", Quoted(text), range.start(), range.end()))
 }
 
+/// The bytes before and after the first `separator`.
 #[inline]
 pub fn split_once(text: &[u8], separator: u8) -> Option<(&[u8], &[u8])> {
     let at = text.iter().position(|byte| *byte == separator)?;
     Some((&text[..at], &text[at + 1..]))
 }
 
+/// The rest of `text`, if it begins with `word` in any letter case.
 #[inline]
 pub fn strip_word<'a>(text: &'a [u8], word: &str) -> Option<&'a [u8]> {
     let (head, rest) = text.split_at_checked(word.len())?;
@@ -49,7 +52,13 @@ pub fn items(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     text.split(|byte| *byte == b',').map(<[u8]>::trim_ascii)
 }
 
-/// A user's bytes inside a message: quoted, cut short, and with nothing that could end a protocol line.
+/// Shows a caller's bytes in a message. They are quoted, cut short, and escaped so that they can't end a protocol line.
+///
+/// ```
+/// use signin_engine::text::Quoted;
+///
+/// assert_eq!(Quoted(b"a\r\nb").to_string(), r"'a\r\nb'");
+/// ```
 pub struct Quoted<'a>(pub &'a [u8]);
 
 impl fmt::Display for Quoted<'_> {

@@ -1,21 +1,38 @@
 //! Distinct users, in one range or period by period.
 
-use super::grid::{REREADING_BLOCK, Shape};
+use super::query::Population;
+use super::rows::Rows;
 use super::windows::{Window, count_windows};
-use super::{Population, Rows};
+use super::workload::{REREADING_BLOCK, Workload};
 use crate::Result;
+use crate::clock::zone_not_chosen;
 use crate::day::Span;
 use crate::source::{Source, cost, pace};
 
 impl<S: Source> Population<'_, S> {
+    /// How many users checked in on any day of `span`.
     pub async fn active(&self, span: Span) -> Result<u64> {
         self.check_zone(span).await?;
-        self.distinct(span).await
+        self.count_distinct(span).await
     }
 
-    pub(super) async fn distinct(&self, span: Span) -> Result<u64> {
-        let (rosters, audience) = (self.rosters(self.pattern, vec![span]).await?, self.audience()?);
-        let totals = self.sum(Shape::new(&rosters.inputs, &audience), 1, async |block, tally| {
+    /// Fails if nobody chose a zone, and `asked` includes a day that has data but is still in the future in UTC.
+    /// Reading that day as empty would hide real check-ins.
+    pub(super) async fn check_zone(&self, asked: Span) -> Result<()> {
+        match self.clock.begun_elsewhere().filter(|day| asked.contains(*day)) {
+            Some(day)
+                if Box::pin(Self { known: Span::one(day), ..*self }.count_distinct(Span::one(day))).await? > 0 =>
+            {
+                Err(zone_not_chosen(day))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    async fn count_distinct(&self, span: Span) -> Result<u64> {
+        let rosters = self.rosters(self.pattern, vec![span]).await?;
+        let audience = self.audience()?;
+        let totals = self.sum(Workload::new(&rosters.inputs, &audience), 1, async |block, tally| {
             let audience = audience.in_block(block).await?;
             tally[0] += block.count_union(block.all_stored(&rosters.inputs), &audience).await?;
             Ok(())
@@ -29,10 +46,12 @@ impl<S: Source> Population<'_, S> {
         let window_of = |period: i32| rows.by.days(period + 1 - width, period);
         let span = Span::new(window_of(rows.first).first, window_of(rows.last()).last);
         let spans = if rows.count == 0 { Vec::new() } else { vec![span] };
-        let (rosters, audience) = (self.rosters(self.pattern, spans).await?, self.audience()?);
+        let rosters = self.rosters(self.pattern, spans).await?;
+        let audience = self.audience()?;
 
-        // Rows that cover the same rosters share a count.
-        let (mut ranges, mut cells) = (Vec::new(), Vec::with_capacity(rows.count));
+        // Rows that cover the same rosters share a cell of the tally, and a row without rosters has none.
+        let mut ranges = Vec::new();
+        let mut cells = Vec::with_capacity(rows.count);
         for period in rows.periods() {
             let range = rosters.range(window_of(period));
             if !range.is_empty() && ranges.last() != Some(&range) {
@@ -42,13 +61,13 @@ impl<S: Source> Population<'_, S> {
             pace(self.source, 4 * cost::STEP).await?;
         }
 
-        let mut shape = Shape::new(&rosters.inputs, &audience);
+        let mut workload = Workload::new(&rosters.inputs, &audience);
         if width > 1 {
-            shape.held = ranges.len().min(width as usize);
-            shape.passes += rosters.inputs.len() + 2 * ranges.len();
-            shape.block = REREADING_BLOCK;
+            workload.sets_held = ranges.len().min(width as usize);
+            workload.passes += rosters.inputs.len() + 2 * ranges.len();
+            workload.preferred_block = REREADING_BLOCK;
         }
-        let totals = self.sum(shape, ranges.len(), async |block, tally| {
+        let totals = self.sum(workload, ranges.len(), async |block, tally| {
             let mask = &audience.in_block(block).await?;
             let windows = ranges.iter().cloned().enumerate().map(|(cell, rosters)| Window { rosters, mask, cell });
             count_windows(block, &rosters.inputs, &windows.collect::<Vec<_>>(), tally).await

@@ -5,7 +5,16 @@ use crate::period::By;
 use crate::text::{Quoted, decimal, items, split_once};
 use crate::{Result, ensure, error};
 
-/// A column: back in any period from `first` to `last` after the cohort's own.
+/// A column of a cohort table. It counts the users who came back from `first` to `last` periods after their cohort's.
+///
+/// ```
+/// use signin_engine::period::By;
+/// use signin_engine::population::After;
+///
+/// let columns = After::parse_list(b"1,30+", By::Day)?;
+/// assert_eq!(columns, [After::exactly(1), After { first: 30, last: None }]);
+/// # Ok::<(), signin_engine::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct After {
     pub first: i32,
@@ -14,11 +23,12 @@ pub struct After {
 }
 
 impl After {
+    /// The column for one single period.
     pub fn exactly(periods: i32) -> Self {
         Self { first: periods, last: Some(periods) }
     }
 
-    /// `1,2-7,30+`.
+    /// Reads a list such as `1,2-7,30+`.
     pub fn parse_list(list: &[u8], by: By) -> Result<Vec<Self>> {
         let mut columns = Vec::new();
         for item in items(list) {
@@ -40,6 +50,7 @@ impl After {
         Ok(columns)
     }
 
+    /// Whether it covers one single period.
     pub(super) fn is_exact(self) -> bool {
         self.last == Some(self.first)
     }

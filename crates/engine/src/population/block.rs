@@ -1,6 +1,7 @@
 //! Set algebra on one block of users.
 //!
-//! A stored set is read where it lies, never copied, unless it ends inside the block. Every operation may pause.
+//! A block is the same range of bytes in every roster. A stored string is read in place, and is copied only if it ends
+//! inside the block. Every operation may pause the query.
 
 use std::cell::Cell;
 use std::ops::ControlFlow;
@@ -8,7 +9,7 @@ use std::rc::Rc;
 
 use arrayvec::ArrayVec;
 
-use super::buffer::{Buffer, Pool};
+use super::buffer::{Buffer, BufferPool};
 use crate::Result;
 use crate::source::{Bitmaps, Input, Unpaused, cost, pace};
 use crate::vector::{self, Backend, GROUP, LINE, Line};
@@ -16,12 +17,14 @@ use crate::vector::{self, Backend, GROUP, LINE, Line};
 /// The most bytes that a block covers.
 pub(super) const MAX_BLOCK: usize = 128 << 10;
 
-const ENOUGH_STREAMS: usize = 4;
+/// Memory delivers data about twice as fast when so many strings are read side by side as when one is.
+const INPUTS_FOR_FULL_SPEED: usize = 4;
 
+/// The lines that kernels are given for [`Set::Empty`] and [`Set::Everyone`].
 #[repr(align(64))]
-struct Constant([Line; MAX_BLOCK / LINE]);
-static NOBODY: Constant = Constant([[0; LINE]; MAX_BLOCK / LINE]);
-static EVERYONE: Constant = Constant([[0xff; LINE]; MAX_BLOCK / LINE]);
+struct AlignedLines([Line; MAX_BLOCK / LINE]);
+static NOBODY: AlignedLines = AlignedLines([[0; LINE]; MAX_BLOCK / LINE]);
+static EVERYONE: AlignedLines = AlignedLines([[0xff; LINE]; MAX_BLOCK / LINE]);
 
 /// Some of a block's users.
 #[derive(Clone, Default)]
@@ -29,45 +32,53 @@ pub(super) enum Set<'a> {
     #[default]
     Empty,
     Everyone,
+    /// The block's part of a string in the database.
     Stored(Input),
+    /// The result of an operation.
     Built(Rc<Buffer<'a>>),
 }
 
 impl<'a> Set<'a> {
+    /// Whether the set is known to be empty. A stored or built one may still hold nobody.
     pub fn is_empty(&self) -> bool {
         matches!(self, Self::Empty)
     }
 
+    /// The set in `buffer`. If it is known to hold nobody, the buffer is given back and later operations are skipped.
     pub fn built(buffer: Buffer<'a>, holds_anyone: bool) -> Self {
         if holds_anyone { Self::Built(Rc::new(buffer)) } else { Self::Empty }
     }
 }
 
+/// As many sets as a kernel takes in one call.
 pub(super) type Group<'a> = ArrayVec<Set<'a>, GROUP>;
 
+/// One range of users, with what is needed to read and combine sets of them.
 pub(super) struct Block<'a> {
     pub bitmaps: &'a dyn Bitmaps,
-    pub pool: &'a Pool,
+    pub pool: &'a BufferPool,
     pub backend: Backend,
     /// The offset of its first byte in a roster.
     pub start: usize,
-    /// And of the first one after it.
+    /// The offset of the first byte after it.
     pub end: usize,
-    /// The last line may be partial. Stored sets are padded with zeros then.
+    /// Its length in lines, rounded up. Stored sets are padded with zeros to fill the last line.
     pub lines: usize,
-    /// The query's inputs by ID, each until it is first read here. Empty if they all fit in the cache anyway.
-    pub cold: Vec<Cell<Option<Input>>>,
+    /// By ID, the inputs whose part in this block has not been read yet, and so is not in the CPU's cache. This is
+    /// empty if the inputs are small enough to be cached anyway.
+    pub uncached: Vec<Cell<Option<Input>>>,
 }
 
-/// Calls a kernel that takes 1, 2, 4 or 8 sets, repeating the last set to fill up.
-macro_rules! by_size {
+/// Calls a union kernel with an array of 1, 2, 4 or 8 sets. The last set is repeated to fill the array, which doesn't
+/// change the union.
+macro_rules! with_fixed_count {
     ($sets:expr, |$array:ident| $call:expr) => {{
         let set = |index: usize| $sets[index.min($sets.len() - 1)];
         match $sets.len() {
-            1 => by_size!(@call 1, set, $array, $call),
-            2 => by_size!(@call 2, set, $array, $call),
-            3 | 4 => by_size!(@call 4, set, $array, $call),
-            _ => by_size!(@call 8, set, $array, $call),
+            1 => with_fixed_count!(@call 1, set, $array, $call),
+            2 => with_fixed_count!(@call 2, set, $array, $call),
+            3 | 4 => with_fixed_count!(@call 4, set, $array, $call),
+            _ => with_fixed_count!(@call 8, set, $array, $call),
         }
     }};
     (@call $n:literal, $set:ident, $array:ident, $call:expr) => {{
@@ -77,27 +88,30 @@ macro_rules! by_size {
 }
 
 impl<'a> Block<'a> {
+    /// The block's users in `input`.
     pub fn stored(&self, input: Input) -> Set<'a> {
         if input.len > self.start { Set::Stored(input) } else { Set::Empty }
     }
 
-    /// Those of `inputs` that reach this block.
+    /// The sets of those `inputs` that are long enough to reach this block.
     pub fn all_stored<'i>(&self, inputs: &'i [Input]) -> impl Iterator<Item = Set<'a>> + use<'a, 'i> {
         let start = self.start;
         self.bitmaps.spend(inputs.len() * 32);
         inputs.iter().filter(move |input| input.len > start).map(|input| Set::Stored(*input))
     }
 
+    /// A buffer with room for so many sets of this block.
     pub fn buffer(&self, planes: usize) -> Buffer<'a> {
         self.pool.take(self.lines * planes)
     }
 
+    /// Records `work`, and pauses if time is up.
     pub async fn pace(&self, work: usize) -> Result<()> {
         pace(self.bitmaps, work).await
     }
 
-    /// Lends the lines of `sets` to a kernel.
-    pub async fn lend<'s, R>(
+    /// Runs `kernel` on the lines of `sets`, and then pauses if time is up. All reading of sets goes through here.
+    pub async fn with_lines<'s, R>(
         &self,
         sets: impl IntoIterator<Item = &'s Set<'a>>,
         kernel: impl FnOnce(&[&[Line]]) -> R,
@@ -105,7 +119,8 @@ impl<'a> Block<'a> {
     where
         'a: 's,
     {
-        let (bytes, mut work) = (self.lines * LINE, 4 * cost::STEP);
+        let bytes = self.lines * LINE;
+        let mut work = 4 * cost::STEP;
         let result = Unpaused::run(|unpaused| {
             let mut padded = Vec::new();
             let mut lines = ArrayVec::<&[Line], { 2 * GROUP }>::new();
@@ -117,7 +132,7 @@ impl<'a> Block<'a> {
                     Set::Everyone => &EVERYONE.0[..self.lines],
                     Set::Built(buffer) => buffer,
                     Set::Stored(input) => {
-                        first_reads.extend(self.cold.get(input.id).and_then(Cell::get).map(|input| input.id));
+                        first_reads.extend(self.uncached.get(input.id).and_then(Cell::get).map(|input| input.id));
                         let rest = &self.bitmaps.bytes(unpaused, *input)?[self.start..input.len.min(self.end)];
                         if rest.len() < bytes {
                             padded.push((lines.len(), self.padded(rest)));
@@ -130,10 +145,10 @@ impl<'a> Block<'a> {
                 lines[*index] = buffer;
             }
             for id in &first_reads {
-                if first_reads.len() < ENOUGH_STREAMS {
-                    work += self.warm(unpaused, *id)?;
+                if first_reads.len() < INPUTS_FOR_FULL_SPEED {
+                    work += self.preload_neighbors(unpaused, *id)?;
                 }
-                self.cold[*id].set(None);
+                self.uncached[*id].set(None);
             }
             Ok(kernel(&lines))
         })?;
@@ -141,10 +156,11 @@ impl<'a> Block<'a> {
         Ok(result)
     }
 
-    /// Memory delivers one stream at half the speed of several. So when an operation is about to read a lone input for
-    /// the first time, that input's neighbours, which the query will want next, are pulled into the cache with it.
-    fn warm(&self, unpaused: &Unpaused, id: usize) -> Result<usize> {
-        let (bytes, group) = (self.lines * LINE, &self.cold[id / GROUP * GROUP..]);
+    /// Reads the input `id` into the CPU's cache together with those that were opened next to it, which the query will
+    /// want soon. That is quicker than reading them one by one; see [`INPUTS_FOR_FULL_SPEED`]. Returns the bytes read.
+    fn preload_neighbors(&self, unpaused: &Unpaused, id: usize) -> Result<usize> {
+        let bytes = self.lines * LINE;
+        let group = &self.uncached[id / GROUP * GROUP..];
         let mut sets = ArrayVec::<&[Line], GROUP>::new();
         for input in group
             .iter()
@@ -154,12 +170,13 @@ impl<'a> Block<'a> {
         {
             sets.push(self.bitmaps.bytes(unpaused, input)?[self.start..][..bytes].as_chunks().0);
         }
-        if sets.len() >= ENOUGH_STREAMS {
-            std::hint::black_box(by_size!(sets, |sets| vector::count_union(self.backend, sets, None)));
+        if sets.len() >= INPUTS_FOR_FULL_SPEED {
+            std::hint::black_box(with_fixed_count!(sets, |sets| vector::count_union(self.backend, sets, None)));
         }
         Ok(sets.len() * bytes)
     }
 
+    /// A copy of `bytes`, with zeros up to the end of the block.
     fn padded(&self, bytes: &[u8]) -> Buffer<'a> {
         let mut buffer = self.buffer(1);
         let (head, tail) = buffer.as_flattened_mut().split_at_mut(bytes.len());
@@ -168,8 +185,8 @@ impl<'a> Block<'a> {
         buffer
     }
 
-    /// Fills `group` with sets of the same union as `sets`, merging until a kernel can take them at once.
-    async fn gather(&self, sets: impl IntoIterator<Item = Set<'a>>, group: &mut Group<'a>) -> Result<()> {
+    /// Puts `sets` in `group`. Whenever that is full, its sets are replaced by their union to make room.
+    async fn reduce_to_group(&self, sets: impl IntoIterator<Item = Set<'a>>, group: &mut Group<'a>) -> Result<()> {
         for set in sets.into_iter().filter(|set| !set.is_empty()) {
             if group.len() == GROUP {
                 let merged = self.merge(group).await?;
@@ -181,18 +198,22 @@ impl<'a> Block<'a> {
         Ok(())
     }
 
+    /// Builds the union of `group`.
     async fn merge(&self, group: &[Set<'a>]) -> Result<Set<'a>> {
         let mut out = self.buffer(1);
-        self.lend(group, |sets| by_size!(sets, |sets| vector::union(self.backend, sets, &mut out))).await?;
+        self.with_lines(group, |sets| with_fixed_count!(sets, |sets| vector::union(self.backend, sets, &mut out)))
+            .await?;
         Ok(Set::built(out, true))
     }
 
+    /// The users in any of `sets`.
     pub async fn union(&self, sets: impl IntoIterator<Item = Set<'a>>) -> Result<Set<'a>> {
         let mut group = Group::new();
-        self.gather(sets, &mut group).await?;
+        self.reduce_to_group(sets, &mut group).await?;
         if group.len() < 2 { Ok(group.pop().unwrap_or_default()) } else { self.merge(&group).await }
     }
 
+    /// The users in any of `inputs`.
     pub async fn union_of(&self, inputs: &[Input]) -> Result<Set<'a>> {
         match inputs {
             [] => Ok(Set::Empty),
@@ -205,19 +226,20 @@ impl<'a> Block<'a> {
     pub async fn count_union(&self, sets: impl IntoIterator<Item = Set<'a>>, mask: &Set<'a>) -> Result<u64> {
         let mut group = Group::new();
         if !mask.is_empty() {
-            self.gather(sets, &mut group).await?;
+            self.reduce_to_group(sets, &mut group).await?;
         }
         if group.is_empty() {
             return Ok(0);
         }
         let mask = Some(mask).filter(|mask| !matches!(mask, Set::Everyone));
-        self.lend(group.iter().chain(mask), |lines| {
+        self.with_lines(group.iter().chain(mask), |lines| {
             let (sets, mask) = lines.split_at(group.len());
-            by_size!(sets, |sets| vector::count_union(self.backend, sets, mask.first().copied()))
+            with_fixed_count!(sets, |sets| vector::count_union(self.backend, sets, mask.first().copied()))
         })
         .await
     }
 
+    /// How many users `set` has.
     pub async fn count(&self, set: &Set<'a>) -> Result<u64> {
         self.count_union([set.clone()], &Set::Everyone).await
     }
@@ -231,12 +253,13 @@ impl<'a> Block<'a> {
         if rows.iter().all(|set| set.is_empty()) || columns.iter().all(|set| set.is_empty()) {
             return self.pace(cost::STEP).await.map(|()| [[0; C]; R]);
         }
-        self.lend(rows.into_iter().chain(columns), |lines| {
+        self.with_lines(rows.into_iter().chain(columns), |lines| {
             vector::count_pairs(self.backend, std::array::from_fn(|r| lines[r]), std::array::from_fn(|c| lines[R + c]))
         })
         .await
     }
 
+    /// The users in both sets.
     pub async fn and(&self, set: &Set<'a>, other: &Set<'a>) -> Result<Set<'a>> {
         match (set, other) {
             (Set::Empty, _) | (_, Set::Empty) => Ok(Set::Empty),
@@ -245,25 +268,28 @@ impl<'a> Block<'a> {
         }
     }
 
+    /// The users of `set` who are not in `other`.
     pub async fn and_not(&self, set: &Set<'a>, other: &Set<'a>) -> Result<Set<'a>> {
         if set.is_empty() || other.is_empty() { Ok(set.clone()) } else { self.intersect([set, other], true).await }
     }
 
     async fn intersect(&self, sets: [&Set<'a>; 2], negated: bool) -> Result<Set<'a>> {
         let mut out = self.buffer(1);
-        let any =
-            self.lend(sets, |sets| vector::intersect(self.backend, [sets[0], sets[1]], negated, &mut out)).await?;
+        let any = self
+            .with_lines(sets, |sets| vector::intersect(self.backend, [sets[0], sets[1]], negated, &mut out))
+            .await?;
         Ok(Set::built(out, any))
     }
 
     /// The lines of `set` in a buffer, which can be changed and kept across pauses.
     pub async fn copy(&self, set: &Set<'a>) -> Result<Buffer<'a>> {
         let mut copy = self.buffer(1);
-        self.lend([set], |sets| copy.copy_from_slice(sets[0])).await?;
+        self.with_lines([set], |sets| copy.copy_from_slice(sets[0])).await?;
         Ok(copy)
     }
 
-    /// Visits the bits of `set` from `least` up, counted from the start of a roster, until `visit` breaks.
+    /// Visits the users of `set` in ascending order, from `least` on and until `visit` breaks. A user is given as a bit
+    /// of the whole roster.
     pub async fn each_bit(
         &self,
         set: &Set<'a>,
@@ -276,8 +302,10 @@ impl<'a> Block<'a> {
         let copy = self.copy(set).await?;
         let skipped = ((least / 8) as usize).saturating_sub(self.start) / LINE;
         for (at, line) in copy.iter().enumerate().skip(skipped).filter(|(_, line)| **line != [0; LINE]) {
-            let (first, mut work) = ((self.start + at * LINE) as u64 * 8, 0);
+            let first = (self.start + at * LINE) as u64 * 8;
+            let mut work = 0;
             for (word, first) in line.as_chunks().0.iter().zip((first..).step_by(64)) {
+                // This goes a word at a time because bitvec's `iter_ones` takes about 100 instructions for each bit.
                 let mut word = u64::from_be_bytes(*word);
                 while word != 0 {
                     let bit = first + u64::from(word.leading_zeros());

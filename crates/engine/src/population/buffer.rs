@@ -5,30 +5,35 @@ use std::ops::{Deref, DerefMut};
 
 use crate::vector::{LINE, Line};
 
+/// One thread's buffers that are not in use.
 #[derive(Default)]
-pub(super) struct Pool {
+pub(super) struct BufferPool {
     spare: RefCell<Vec<Vec<u8>>>,
-    lines: Cell<usize>,
+    /// The size of the current block.
+    block_lines: Cell<usize>,
 }
 
-/// Aligned lines with whatever they held before. They go back to the pool when dropped.
+/// Memory for some lines, aligned to a cache line. It is not cleared before use, and returns to the pool when dropped.
 pub(super) struct Buffer<'a> {
     memory: Vec<u8>,
     lines: usize,
-    pool: &'a Pool,
+    pool: &'a BufferPool,
 }
 
-impl Pool {
-    /// Gives up the buffers of an earlier block size.
-    pub fn resize(&self, lines: usize) {
-        if self.lines.replace(lines) != lines {
+impl BufferPool {
+    /// Frees the spare buffers if the size changes, because they would never be used again.
+    pub fn set_block_size(&self, lines: usize) {
+        if self.block_lines.replace(lines) != lines {
             self.spare.borrow_mut().clear();
         }
     }
 
+    /// A spare buffer of so many lines, or else a new one.
     pub fn take(&self, lines: usize) -> Buffer<'_> {
-        let (mut spare, bytes) = (self.spare.borrow_mut(), (lines + 1) * LINE);
-        // The latest of its size is the likeliest to be in the cache.
+        let mut spare = self.spare.borrow_mut();
+        // The extra line leaves room to align the start.
+        let bytes = (lines + 1) * LINE;
+        // The buffer that was returned last is the likeliest to be in the CPU's cache still.
         let found = spare.iter().rposition(|memory| memory.len() == bytes);
         let memory = found.map_or_else(|| vec![0; bytes], |at| spare.remove(at));
         Buffer { memory, lines, pool: self }
@@ -36,6 +41,7 @@ impl Pool {
 }
 
 impl Buffer<'_> {
+    /// The offset of the first aligned byte.
     fn start(&self) -> usize {
         self.memory.as_ptr().addr().wrapping_neg() % LINE
     }

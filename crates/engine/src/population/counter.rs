@@ -1,11 +1,14 @@
-//! A number for every user of a block, bit-sliced so that 512 of them are added or compared at once.
+//! A number for every user of a block, stored so that 512 of them are added or compared at once.
+//!
+//! The kernels in `vector/kernels.rs` describe the planes that hold the numbers.
 
 use super::block::{Block, Group, Set};
 use super::buffer::Buffer;
 use crate::source::Input;
-use crate::vector::{self, Chain, GROUP, LINE, Planes};
+use crate::vector::{self, GROUP, LINE, OpenStreaks, Planes};
 use crate::{Result, bits};
 
+/// A count of days for each user of a block.
 pub(super) struct Counter<'b, 'a> {
     block: &'b Block<'a>,
     buffer: Buffer<'a>,
@@ -14,7 +17,7 @@ pub(super) struct Counter<'b, 'a> {
     most: usize,
 }
 
-/// The planes that counts up to `most` take.
+/// How many planes it takes to count up to `most`. The kernels need at least three.
 pub(super) fn planes_for(most: usize) -> usize {
     (most | 4).ilog2() as usize + 1
 }
@@ -28,7 +31,8 @@ impl<'b, 'a> Counter<'b, 'a> {
 
     /// Each user's number of days in `rosters`, of which there are at most `limit`.
     pub async fn of_days(block: &'b Block<'a>, rosters: &[Input], limit: usize) -> Result<Self> {
-        let (mut counter, mut days) = (Self::new(block, limit), block.all_stored(rosters));
+        let mut counter = Self::new(block, limit);
+        let mut days = block.all_stored(rosters);
         loop {
             let group: Group = days.by_ref().take(GROUP).collect();
             if group.is_empty() {
@@ -38,30 +42,38 @@ impl<'b, 'a> Counter<'b, 'a> {
         }
     }
 
-    /// Adds up to [`GROUP`] days. For a streak, `chain` has the users who are still counting and each day's excused
-    /// ones, and the result says whether any go on.
-    pub async fn add(&mut self, days: &[Set<'a>], chain: Option<(&mut Buffer<'a>, &[Set<'a>])>) -> Result<bool> {
+    /// Adds up to [`GROUP`] days to the counts.
+    ///
+    /// To count streaks, give `streaks`: the users whose streak has not ended, and for each day those who may miss it.
+    /// The result then says whether anyone's streak goes on.
+    pub async fn add(&mut self, days: &[Set<'a>], streaks: Option<(&mut Buffer<'a>, &[Set<'a>])>) -> Result<bool> {
         self.most += days.iter().filter(|day| !day.is_empty()).count();
-        let (before, needed) = (self.planes, planes_for(self.most));
+        let before = self.planes;
+        let needed = planes_for(self.most);
         self.planes.used = needed;
-        // Days that fill up the group are missed by all and excused for all.
-        let (nobody, everyone) = (Set::Empty, Set::Everyone);
-        let (alive, excused) = chain.unzip();
+        // The kernel takes a whole group. It is filled up with days that everyone missed and may miss, which change
+        // neither a count nor a streak.
+        let nobody = Set::Empty;
+        let everyone = Set::Everyone;
+        let (counting, excused) = streaks.unzip();
         let sets = (0..GROUP).map(|day| days.get(day).unwrap_or(&nobody));
         let excused = excused.into_iter().flat_map(|sets| (0..GROUP).map(|day| sets.get(day).unwrap_or(&everyone)));
         let kernel = |lines: &[&[_]]| {
-            let chain = alive.map(|alive| Chain { alive, excused: std::array::from_fn(|day| lines[GROUP + day]) });
+            let streaks = counting
+                .map(|counting| OpenStreaks { counting, excused: std::array::from_fn(|day| lines[GROUP + day]) });
             vector::add(
                 self.block.backend,
                 &mut self.buffer,
-                (before, needed),
+                before,
+                needed,
                 std::array::from_fn(|day| lines[day]),
-                chain,
+                streaks,
             )
         };
-        self.block.lend(sets.chain(excused), kernel).await
+        self.block.with_lines(sets.chain(excused), kernel).await
     }
 
+    /// A number that no user's count exceeds.
     pub fn most(&self) -> usize {
         self.most
     }
@@ -88,12 +100,13 @@ impl<'b, 'a> Counter<'b, 'a> {
         }
     }
 
+    /// Fills in the histogram `N` counts at a time.
     async fn histogram_by<const N: usize>(&self, mask: &Set<'a>, totals: &mut [u64]) -> Result<()> {
         for (first, totals) in (0..).step_by(N).zip(totals[..=self.most].chunks_mut(N)) {
-            self.spend();
+            self.charge_for_one_read();
             let kernel =
                 |mask: &[&[_]]| vector::histogram::<N>(self.block.backend, &self.buffer, self.planes, mask[0], first);
-            let counts = self.block.lend([mask], kernel).await?;
+            let counts = self.block.with_lines([mask], kernel).await?;
             totals.iter_mut().zip(counts).for_each(|(total, count)| *total += count);
         }
         Ok(())
@@ -107,15 +120,18 @@ impl<'b, 'a> Counter<'b, 'a> {
         if least == 0 && most >= self.most {
             return Ok(mask.clone());
         }
-        self.spend();
-        let (mut out, bounds) = (self.block.buffer(1), (least, most.min(self.most)));
-        let kernel =
-            |mask: &[&[_]]| vector::between(self.block.backend, &self.buffer, self.planes, mask[0], bounds, &mut out);
-        let any = self.block.lend([mask], kernel).await?;
+        self.charge_for_one_read();
+        let mut out = self.block.buffer(1);
+        let most = most.min(self.most);
+        let kernel = |mask: &[&[_]]| {
+            vector::between(self.block.backend, &self.buffer, self.planes, mask[0], least, most, &mut out)
+        };
+        let any = self.block.with_lines([mask], kernel).await?;
         Ok(Set::built(out, any))
     }
 
-    fn spend(&self) {
+    /// Records the work of going over the counter once.
+    fn charge_for_one_read(&self) {
         self.block.bitmaps.spend(self.planes.used * self.block.lines * LINE / 8);
     }
 }

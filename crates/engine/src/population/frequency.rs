@@ -1,20 +1,25 @@
 //! How many users have how many days.
 
-use super::Population;
 use super::counter::{Counter, planes_for};
-use super::grid::Shape;
+use super::query::Population;
+use super::workload::Workload;
 use crate::Result;
 use crate::day::Span;
 use crate::source::Source;
 
 impl<S: Source> Population<'_, S> {
-    /// The users with exactly 0, 1, 2… days, up to the most that anyone can have. Only a filter can say who has 0.
+    /// How many users have exactly 0, 1, 2… days, up to the most that anyone can have. The count for 0 days means
+    /// something only if there is a filter, because nothing else says which users exist.
     pub async fn frequency(&self, span: Span) -> Result<Vec<u64>> {
         self.check_zone(span).await?;
-        let (rosters, audience) = (self.rosters(self.pattern, vec![span]).await?, self.audience()?);
-        let (days, shape) = (rosters.inputs.len(), Shape::new(&rosters.inputs, &audience));
-        let shape = Shape { extent: audience.extent().unwrap_or(shape.extent), held: planes_for(days), ..shape };
-        self.sum(shape, days + 1, async |block, tally| {
+        let rosters = self.rosters(self.pattern, vec![span]).await?;
+        let audience = self.audience()?;
+        let days = rosters.inputs.len();
+        let mut workload = Workload::new(&rosters.inputs, &audience);
+        // A filter's users past the end of every roster still count, with 0 days.
+        workload.extent = audience.extent().unwrap_or(workload.extent);
+        workload.sets_held = planes_for(days);
+        self.sum(workload, days + 1, async |block, tally| {
             let audience = audience.in_block(block).await?;
             if audience.is_empty() {
                 return Ok(());

@@ -1,156 +1,124 @@
 //! Cutting the users into blocks that suit a query, the caches and the threads.
 
 use std::cell::Cell;
-use std::ops::RangeInclusive;
 
 use super::block::{Block, MAX_BLOCK};
-use super::buffer::Pool;
-use super::rosters::Audience;
+use super::buffer::BufferPool;
+use super::workload::Workload;
 use crate::Result;
 use crate::source::{Bitmaps, Input, Source};
 use crate::vector::{Backend, GROUP, LINE};
 
-/// A query that reads each byte once takes blocks that add up to this over its inputs, within these sizes.
-const STREAMING_WORK: usize = 1 << 20;
-const STREAMING_BLOCK: RangeInclusive<usize> = 32 << 10..=MAX_BLOCK;
-/// For one that comes back to a month or two of rosters, which should still be in the second-level cache.
-pub(super) const REREADING_BLOCK: usize = 16 << 10;
-/// Inputs that add up to less are probably in a cache.
+/// Inputs that add up to fewer bytes than this are probably in the CPU's cache already.
 const CACHED_BYTES: usize = 8 << 20;
-/// The buffers that any query needs on each thread for the operation at hand.
-const SCRATCH: usize = 4;
-/// The buffers of all threads of one query, together.
+/// How many buffers any query needs on each thread, beside the sets that it holds, for the operation at hand.
+const SCRATCH_BUFFERS: usize = 4;
+/// The most bytes that the buffers of one query take up, on all its threads together.
 const WORKING_MEMORY: usize = 8 << 20;
-/// A worker thread can't pause inside a block, so its blocks are at most this much work.
+/// A worker thread can't pause inside a block, so one of its blocks may take at most this many bytes of reading.
 const MAX_THREAD_BLOCK: usize = 6 << 20;
-/// Smaller blocks waste too much of each memory stream to be worth sharing out.
+/// Threads are not used with smaller blocks than this, because memory is slow to deliver such short pieces.
 const MIN_THREAD_BLOCK: usize = 8 << 10;
-/// Less work than this is over before a thread wakes.
+/// A query that reads fewer bytes than this is over before another thread wakes up.
 const MIN_THREAD_WORK: usize = 6 << 20;
-/// The threads' tallies are added up in one go.
+/// The largest tally for which threads are used, because their tallies are added up without a pause.
 const MAX_THREAD_TALLY: usize = 256 << 10;
-/// Threads need all inputs opened at the start of every slice.
+/// The most inputs for which threads are used, because all inputs must then be opened again after every pause.
 const MAX_THREAD_INPUTS: usize = 512;
-/// A block of its own for a ragged end pays if it spares this many bytes of each input a copy.
-const MIN_SPARED: usize = 2 << 10;
-/// One for the head pays if it aligns this many.
-const MIN_ALIGNED: usize = 32 << 10;
+/// The last block is split in two only if that saves copying this many bytes of each input.
+const MIN_COPY_SAVED: usize = 2 << 10;
+/// A short first block, which aligns all others, is used only for rosters of at least this many bytes.
+const MIN_EXTENT_TO_ALIGN: usize = 32 << 10;
 
-/// What a query needs for each block.
-pub(super) struct Shape {
-    pub inputs: Vec<Input>,
-    /// The bytes of a roster that can hold a user who counts.
-    pub extent: usize,
-    /// The size that suits the query's use of the cache.
-    pub block: usize,
-    /// The most sets that it holds at once.
-    pub held: usize,
-    /// The most times that it goes over a block.
-    pub passes: usize,
-    /// Whether it can't finish without reading all its inputs.
-    pub reads_all: bool,
-    /// The size of a tally.
-    pub tally: usize,
-}
-
-impl Shape {
-    /// A query that reads each of `rosters` once.
-    pub fn new(rosters: &[Input], audience: &Audience) -> Self {
-        let longest = rosters.iter().map(|input| input.len).max().unwrap_or(0);
-        let inputs: Vec<_> = rosters.iter().chain(audience.inputs()).copied().collect();
-        Self {
-            extent: longest.min(audience.extent().unwrap_or(usize::MAX)),
-            block: (STREAMING_WORK / inputs.len().max(1)).clamp(*STREAMING_BLOCK.start(), *STREAMING_BLOCK.end()),
-            held: 0,
-            passes: inputs.len(),
-            reads_all: true,
-            tally: 0,
-            inputs,
+/// The size of a block in bytes for so many threads, or `None` if that many can't share the work.
+fn block_size(workload: &Workload, threads: usize) -> Option<usize> {
+    let has_many_inputs = workload.inputs.len() > MAX_THREAD_INPUTS;
+    // Inputs are opened again after every pause. With many of them, long blocks make up for that cost.
+    let preferred = if has_many_inputs { MAX_BLOCK } else { workload.preferred_block };
+    let mut bytes = preferred.min(WORKING_MEMORY / threads / (workload.sets_held + SCRATCH_BUFFERS));
+    if threads > 1 {
+        bytes = bytes.min(MAX_THREAD_BLOCK / workload.passes.max(1));
+        let can_share = bytes >= MIN_THREAD_BLOCK
+            && !has_many_inputs
+            && workload.tally_bytes <= MAX_THREAD_TALLY
+            && workload.extent * workload.passes >= MIN_THREAD_WORK;
+        if !can_share {
+            return None;
         }
     }
-
-    pub fn by_id(&self) -> Vec<Option<Input>> {
-        let mut inputs = vec![None; self.inputs.iter().map(|input| input.id + 1).max().unwrap_or(0)];
-        self.inputs.iter().for_each(|input| inputs[input.id] = Some(*input));
-        inputs
-    }
-
-    /// The bytes of a block for `threads` threads, or `None` if that many can't share the work.
-    fn block_for(&self, threads: usize) -> Option<usize> {
-        let fits = WORKING_MEMORY / threads / (self.held + SCRATCH);
-        // Every slice opens its inputs anew, so many inputs call for long blocks.
-        let wanted = if self.inputs.len() > MAX_THREAD_INPUTS { MAX_BLOCK } else { self.block };
-        let bytes = wanted.min(fits).min(if threads > 1 { MAX_THREAD_BLOCK / self.passes.max(1) } else { usize::MAX });
-        let shared = bytes >= MIN_THREAD_BLOCK
-            && self.inputs.len() <= MAX_THREAD_INPUTS
-            && self.tally <= MAX_THREAD_TALLY
-            && self.extent * self.passes >= MIN_THREAD_WORK;
-        (threads == 1 || shared)
-            .then(|| (1 << bytes.max(LINE).ilog2()).min(self.extent.next_multiple_of(LINE)).max(LINE))
-    }
+    let power_of_two = 1 << bytes.max(LINE).ilog2();
+    Some(workload.extent.next_multiple_of(LINE).min(power_of_two).max(LINE))
 }
 
-/// Blocks of one size from `head` to `tail`, and a smaller one before and after.
+/// Where the blocks of a query lie in the rosters.
 ///
-/// The head ends where the first input reaches a cache line. Strings of a size start alike, so from there on hardly a
-/// load straddles two. The tail starts where the inputs begin to end, since only a block that an input ends in needs a
-/// padded copy of it.
+/// The blocks from `head` to `tail` have one size. There may be a shorter one before them, and one after them:
+///
+/// - The first ends where the first input reaches the start of a cache line. The allocator aligns strings of similar
+///   size alike, so from there on hardly any load straddles two cache lines.
+/// - The last starts just before the first place where an input ends. An input that ends inside a block is copied and
+///   padded with zeros, and this keeps those copies short.
 pub(super) struct Grid {
+    /// How many threads share the blocks.
     pub threads: usize,
     backend: Backend,
-    /// By ID; empty if they are small.
-    inputs: Vec<Option<Input>>,
-    bytes: usize,
+    /// The inputs by ID; empty if they are small enough to be cached already.
+    uncached_inputs: Vec<Option<Input>>,
+    block_bytes: usize,
     head: usize,
     tail: usize,
     extent: usize,
 }
 
 impl Grid {
-    /// For as many of `threads` as can share the work.
-    pub fn new(source: &impl Source, backend: Backend, shape: &Shape, threads: usize) -> Result<Self> {
-        let extent = shape.extent;
-        let size = shape.inputs.iter().map(|input| input.len.min(extent)).sum();
-        if shape.reads_all {
-            source.expect(size)?;
+    /// Plans for as many of `max_threads` as can share the work, and charges the work and the memory to `source`.
+    pub fn new(source: &impl Source, backend: Backend, workload: &Workload, max_threads: usize) -> Result<Self> {
+        let Workload { ref inputs, extent, .. } = *workload;
+        let total_bytes = inputs.iter().map(|input| input.len.min(extent)).sum();
+        if workload.reads_all {
+            source.expect(total_bytes)?;
         }
-        let shared = (1..=threads).rev().find_map(|threads| Some((shape.block_for(threads)?, threads)));
-        let (bytes, threads) = shared.expect("one thread can always run");
-        source.reserve((threads * (shape.held + SCRATCH) + GROUP) * (bytes + LINE) + threads * shape.tally)?;
+        let choice = (1..=max_threads).rev().find_map(|threads| Some((threads, block_size(workload, threads)?)));
+        let (threads, block_bytes) = choice.expect("one thread can always run");
+        let buffers = threads * (workload.sets_held + SCRATCH_BUFFERS) + GROUP;
+        source.reserve(buffers * (block_bytes + LINE) + threads * workload.tally_bytes)?;
 
-        let head = shape.inputs.first().filter(|_| extent >= MIN_ALIGNED).map_or(0, |input| input.to_line.into());
-        let last = head + (extent - head) / bytes * bytes;
-        let first_end = shape.inputs.iter().map(|input| input.len).filter(|len| *len > last).fold(extent, usize::min);
-        let spared = (first_end - last) / LINE * LINE;
-        let tail = if spared >= MIN_SPARED { last + spared } else { last };
-        let inputs = if size < CACHED_BYTES { Vec::new() } else { shape.by_id() };
-        Ok(Self { threads, backend, inputs, bytes, head, tail, extent })
+        let head = inputs.first().filter(|_| extent >= MIN_EXTENT_TO_ALIGN).map_or(0, |input| input.to_line.into());
+        let whole_blocks_end = head + (extent - head) / block_bytes * block_bytes;
+        let input_ends = inputs.iter().map(|input| input.len).filter(|len| *len > whole_blocks_end);
+        let copy_saved = (input_ends.fold(extent, usize::min) - whole_blocks_end) / LINE * LINE;
+        let tail = whole_blocks_end + if copy_saved >= MIN_COPY_SAVED { copy_saved } else { 0 };
+        let uncached_inputs = if total_bytes < CACHED_BYTES { Vec::new() } else { workload.inputs_by_id() };
+        Ok(Self { threads, backend, uncached_inputs, block_bytes, head, tail, extent })
     }
 
     fn middle_blocks(&self) -> usize {
-        (self.tail - self.head).div_ceil(self.bytes)
+        (self.tail - self.head).div_ceil(self.block_bytes)
     }
 
+    /// The number of blocks.
     pub fn count(&self) -> usize {
         usize::from(self.head > 0) + self.middle_blocks() + usize::from(self.tail < self.extent)
     }
 
     /// The index of the block that holds `byte`, or of one just before it.
     pub fn index_near(&self, byte: usize) -> usize {
-        byte.saturating_sub(self.head) / self.bytes
+        byte.saturating_sub(self.head) / self.block_bytes
     }
 
-    pub fn block<'a>(&self, index: usize, bitmaps: &'a dyn Bitmaps, pool: &'a Pool) -> Block<'a> {
+    /// The block with this index, which reads from `bitmaps` and builds its sets in buffers from `pool`.
+    pub fn block<'a>(&self, index: usize, bitmaps: &'a dyn Bitmaps, pool: &'a BufferPool) -> Block<'a> {
         let (start, end) = match index.checked_sub(usize::from(self.head > 0)) {
             None => (0, self.head),
             Some(nth) if nth < self.middle_blocks() => {
-                let start = self.head + nth * self.bytes;
-                (start, self.tail.min(start + self.bytes))
+                let start = self.head + nth * self.block_bytes;
+                (start, self.tail.min(start + self.block_bytes))
             }
             Some(_) => (self.tail, self.extent),
         };
-        let (lines, cold) = ((end - start).div_ceil(LINE), self.inputs.iter().copied().map(Cell::new).collect());
-        pool.resize(lines);
-        Block { bitmaps, pool, backend: self.backend, start, end, lines, cold }
+        let lines = (end - start).div_ceil(LINE);
+        let uncached = self.uncached_inputs.iter().copied().map(Cell::new).collect();
+        pool.set_block_size(lines);
+        Block { bitmaps, pool, backend: self.backend, start, end, lines, uncached }
     }
 }

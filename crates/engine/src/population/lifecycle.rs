@@ -1,25 +1,28 @@
 //! New, returning, resurrected and dormant users, period by period.
 
 use super::block::Set;
-use super::grid::Shape;
-use super::{Population, Rows};
+use super::query::Population;
+use super::rows::Rows;
+use super::workload::{Workload, longest};
 use crate::Result;
 use crate::day::{Day, Span};
 use crate::source::Source;
 
+/// How many users are in each stage in one period.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Lifecycle {
-    /// Never seen before.
+    /// Active in this period, and never before.
     pub new: u64,
-    /// Also in the period before.
+    /// Active in this period and in the one before.
     pub returning: u64,
-    /// Back after a gap.
+    /// Active in this period and in an earlier one, but not in the one just before.
     pub resurrected: u64,
-    /// In the period before, and not in this one.
+    /// Active in the period before, and not in this one.
     pub dormant: u64,
 }
 
 impl<S: Source> Population<'_, S> {
+    /// The stages of the users in each row's period.
     pub async fn lifecycle(&self, rows: Rows) -> Result<Vec<Lifecycle>> {
         self.check_zone(rows.asked).await?;
         if rows.count == 0 {
@@ -27,19 +30,23 @@ impl<S: Source> Population<'_, S> {
         }
         let span = rows.by.days(rows.first - 1, rows.last());
         let rosters = self.rosters(self.pattern, vec![Span::new(Day::FIRST, span.last)]).await?;
-        let (audience, range) = (self.audience()?, rosters.range(span));
-        let (earlier, periods) = (&rosters.inputs[..range.start], rosters.periods(rows.by, range));
+        let audience = self.audience()?;
+        let range = rosters.range(span);
+        let (earlier, recent) = rosters.inputs.split_at(range.start);
+        let periods = rosters.periods(rows.by, range);
 
-        let mut shape = Shape::new(&rosters.inputs, &audience);
-        shape.extent =
-            shape.extent.min(rosters.inputs[earlier.len()..].iter().map(|input| input.len).max().unwrap_or(0));
-        (shape.held, shape.passes) = (4, shape.passes + periods.len());
-        let totals = self.sum(shape, 3 * periods.len(), async |block, tally| {
+        let mut workload = Workload::new(&rosters.inputs, &audience);
+        workload.extent = workload.extent.min(longest(recent));
+        workload.sets_held = 4;
+        workload.passes += periods.len();
+        // Each period has three counts: its users, those also in the last period with rosters, and those seen before.
+        let totals = self.sum(workload, 3 * periods.len(), async |block, tally| {
             let audience = audience.in_block(block).await?;
             if audience.is_empty() {
                 return Ok(());
             }
-            let (mut seen, mut previous) = (block.union_of(earlier).await?, Set::Empty);
+            let mut seen = block.union_of(earlier).await?;
+            let mut previous = Set::Empty;
             for (period, tally) in periods.iter().zip(tally.chunks_exact_mut(3)) {
                 let active =
                     block.and(&block.union_of(&rosters.inputs[period.rosters.clone()]).await?, &audience).await?;
@@ -51,21 +58,23 @@ impl<S: Source> Population<'_, S> {
             Ok(())
         });
 
-        // Row 0 is the period before the first. A make-up check-in during a pause can show in one count and not in
-        // the next, hence the saturation.
+        // The counts at index 0 are those of the period before the first row.
         let mut counts = vec![[0; 3]; rows.count + 1];
         for (period, totals) in periods.iter().zip(totals.await?.as_chunks().0) {
             counts[(period.number - rows.first + 1) as usize] = *totals;
         }
         let row = |pair: &[[u64; 3]]| {
-            let ([before, ..], [active, kept, known]) = (pair[0], pair[1]);
-            // The previous period that has rosters need not be the one just before.
-            let returning = kept.min(before);
+            let [active_before, ..] = pair[0];
+            let [active, also_in_previous, seen_before] = pair[1];
+            // If the period just before has no rosters, `also_in_previous` refers to an earlier one, and nobody
+            // returns.
+            let returning = also_in_previous.min(active_before);
             Lifecycle {
-                new: active - known,
+                new: active - seen_before,
                 returning,
-                resurrected: known.saturating_sub(returning),
-                dormant: before - returning,
+                // A check-in for a past day during a pause can show in one count and not in the other.
+                resurrected: seen_before.saturating_sub(returning),
+                dormant: active_before - returning,
             }
         };
         Ok(counts.windows(2).map(row).collect())

@@ -1,35 +1,26 @@
 //! Running a query over all blocks. Nothing here knows what the query computes.
 
 use std::cell::Cell;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use rayon::ThreadPool;
 
-use super::Population;
 use super::block::Block;
-use super::buffer::Pool;
-use super::grid::{Grid, Shape};
+use super::buffer::BufferPool;
+use super::grid::Grid;
+use super::query::Population;
+use super::workload::Workload;
 use crate::Result;
 use crate::source::{Bitmaps, Input, Source, Unpaused, cost, pace, poll_once};
-use crate::vector::Backend;
 
-/// What queries run on.
-#[derive(Clone)]
-pub struct Hardware {
-    pub backend: Backend,
-    /// Threads besides the caller's. They run only while the caller waits for them.
-    pub workers: Option<Arc<ThreadPool>>,
-}
-
-/// Inputs that stay put for one turn, as other threads see them.
-struct Pinned<'t> {
+/// The inputs as all threads see them between two pauses. The server is not running then, so their bytes can't move.
+struct LentInputs<'t> {
     strings: &'t [&'t [u8]],
     work: Cell<usize>,
 }
 
-impl Bitmaps for Pinned<'_> {
+impl Bitmaps for LentInputs<'_> {
     fn bytes<'t>(&'t self, _: &'t Unpaused, input: Input) -> Result<&'t [u8]> {
         Ok(self.strings[input.id])
     }
@@ -43,40 +34,46 @@ impl Bitmaps for Pinned<'_> {
     }
 }
 
-/// One thread's share of a query, on cache lines of its own.
+/// What one thread keeps during a query. It is aligned so that two threads never write to the same cache line.
 #[repr(align(128))]
-struct Lane<T> {
-    pool: Pool,
+struct ThreadState<T> {
+    pool: BufferPool,
     tally: T,
-    /// What it did in the last turn.
+    /// How much work it has done since the last pause, or the error that stopped it.
     work: Result<usize>,
 }
 
-/// Runs `work` on the first lane here, and on the others in `workers`.
-fn together<T: Send>(workers: &ThreadPool, lanes: &mut [Lane<T>], work: impl Fn(&mut Lane<T>) -> Result<usize> + Sync) {
-    /// Going to sleep and waking up takes longer than the others need to finish their blocks.
-    const PATIENCE: Duration = Duration::from_micros(200);
-    let unfinished = AtomicUsize::new(lanes.len());
-    let run = |lane: &mut Lane<T>| {
-        lane.work = work(lane);
+/// Runs `work` once for each of `threads`: for the first on the calling thread, and for the others on `workers`.
+fn run_on_all_threads<T: Send>(
+    workers: &ThreadPool,
+    threads: &mut [ThreadState<T>],
+    work: impl Fn(&mut ThreadState<T>) -> Result<usize> + Sync,
+) {
+    /// How long the caller waits for the workers before it goes to sleep. They usually finish their last blocks in less
+    /// time than it takes to sleep and wake up.
+    const MAX_SPIN: Duration = Duration::from_micros(200);
+    let unfinished = AtomicUsize::new(threads.len());
+    let run = |thread: &mut ThreadState<T>| {
+        thread.work = work(thread);
         unfinished.fetch_sub(1, Ordering::Relaxed);
     };
-    let (own, others) = lanes.split_first_mut().expect("there is a lane");
+    let (own, others) = threads.split_first_mut().expect("there is at least one thread");
     workers.in_place_scope(|scope| {
-        others.iter_mut().for_each(|lane| scope.spawn(|_| run(lane)));
+        others.iter_mut().for_each(|thread| scope.spawn(|_| run(thread)));
         run(own);
         let finished = Instant::now();
-        while unfinished.load(Ordering::Relaxed) > 0 && finished.elapsed() < PATIENCE {
+        while unfinished.load(Ordering::Relaxed) > 0 && finished.elapsed() < MAX_SPIN {
             std::thread::yield_now();
         }
     });
 }
 
 impl<S: Source> Population<'_, S> {
-    /// Folds every block into a tally; each thread has its own, and takes its blocks in ascending order.
+    /// Calls `fold` to add each block to a tally, and returns the tallies. Each thread has its own, which `start`
+    /// makes, and takes its blocks in ascending order.
     pub(super) async fn fold<T: Send>(
         &self,
-        shape: Shape,
+        workload: Workload,
         start: impl Fn() -> T,
         fold: impl AsyncFn(&Block, &mut T) -> Result<()> + Sync,
     ) -> Result<Vec<T>> {
@@ -84,53 +81,56 @@ impl<S: Source> Population<'_, S> {
         let grid = Grid::new(
             self.source,
             self.hardware.backend,
-            &shape,
+            &workload,
             1 + workers.map_or(0, ThreadPool::current_num_threads),
         )?;
-        let mut lanes: Vec<_> =
-            (0..grid.threads).map(|_| Lane { pool: Pool::default(), tally: start(), work: Ok(0) }).collect();
+        let mut threads: Vec<_> = (0..grid.threads)
+            .map(|_| ThreadState { pool: BufferPool::default(), tally: start(), work: Ok(0) })
+            .collect();
         if let Some(workers) = workers.filter(|_| grid.threads > 1) {
-            let (next, inputs) = (AtomicUsize::new(0), shape.by_id());
+            let next = AtomicUsize::new(0);
+            let inputs = workload.inputs_by_id();
             while next.load(Ordering::Relaxed) < grid.count() {
                 pace(self.source, cost::CLOCK).await?;
                 Unpaused::run(|unpaused| {
                     let strings = inputs
                         .iter()
                         .map(|input| input.map_or(Ok(&[][..]), |input| self.source.bytes(unpaused, input)));
-                    let (strings, deadline) = (strings.collect::<Result<Vec<_>>>()?, self.source.deadline());
-                    together(workers, &mut lanes, |lane| {
-                        let pinned = Pinned { strings: &strings, work: Cell::new(0) };
+                    let strings = strings.collect::<Result<Vec<_>>>()?;
+                    let deadline = self.source.deadline();
+                    run_on_all_threads(workers, &mut threads, |thread| {
+                        let lent = LentInputs { strings: &strings, work: Cell::new(0) };
                         let indexes = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
                         for index in indexes.take_while(|index| *index < grid.count()) {
-                            let block = grid.block(index, &pinned, &lane.pool);
-                            poll_once(fold(&block, &mut lane.tally)).expect("pinned inputs never pause")?;
+                            let block = grid.block(index, &lent, &thread.pool);
+                            poll_once(fold(&block, &mut thread.tally)).expect("lent inputs never pause")?;
                             if deadline.is_none_or(|deadline| Instant::now() >= deadline) {
                                 break;
                             }
                         }
-                        Ok(pinned.work.get())
+                        Ok(lent.work.get())
                     });
-                    lanes.iter().try_for_each(|lane| lane.work.clone().map(|work| self.source.spend(work)))
+                    threads.iter().try_for_each(|thread| thread.work.clone().map(|work| self.source.spend(work)))
                 })?;
             }
         } else {
-            let Lane { pool, tally, .. } = &mut lanes[0];
+            let ThreadState { pool, tally, .. } = &mut threads[0];
             for index in 0..grid.count() {
                 pace(self.source, cost::STEP).await?;
                 fold(&grid.block(index, self.source, pool), tally).await?;
             }
         }
-        Ok(lanes.into_iter().map(|lane| lane.tally).collect())
+        Ok(threads.into_iter().map(|thread| thread.tally).collect())
     }
 
-    /// [`Self::fold`] for a tally of `cells` counts that add up.
+    /// Like [`Self::fold`] for a tally of `cells` counts, and adds up the tallies of all threads.
     pub(super) async fn sum(
         &self,
-        shape: Shape,
+        workload: Workload,
         cells: usize,
         fold: impl AsyncFn(&Block, &mut Vec<u64>) -> Result<()> + Sync,
     ) -> Result<Vec<u64>> {
-        let mut tallies = self.fold(Shape { tally: cells * 8, ..shape }, || vec![0; cells], fold).await?;
+        let mut tallies = self.fold(Workload { tally_bytes: cells * 8, ..workload }, || vec![0; cells], fold).await?;
         let mut totals = tallies.swap_remove(0);
         for tally in tallies {
             totals.iter_mut().zip(tally).for_each(|(total, count)| *total += count);

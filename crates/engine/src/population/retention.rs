@@ -1,71 +1,85 @@
 //! Cohort tables: of the users of each period, how many came back when.
 
+use super::after::After;
 use super::block::{Block, Set};
-use super::grid::{REREADING_BLOCK, Shape};
+use super::query::Population;
 use super::rosters::{Period, Rosters};
+use super::rows::Rows;
 use super::windows::{Window, count_windows};
-use super::{After, Population, Rows};
+use super::workload::{REREADING_BLOCK, Workload, longest};
 use crate::Result;
 use crate::day::{Day, Span};
 use crate::pattern::Pattern;
 use crate::source::{Source, cost};
 
-/// Cohorts and later periods are intersected in squares of this side.
+/// So many cohorts are intersected with so many later periods in one call of a kernel, which saves loads.
 const TILE: usize = 4;
 
+/// Asks for a cohort table.
 pub struct Retention<'a> {
     pub rows: Rows,
     pub columns: &'a [After],
     /// The rosters that make up the cohorts, if not the population's own.
     pub cohort: Option<&'a Pattern<'a>>,
-    /// Only users who were never in such a roster before.
+    /// Whether a cohort has only the users who were never in such a roster before.
     pub new: bool,
     /// The last day that was asked for, if one was.
     pub until: Option<Day>,
 }
 
+/// The counts of a cohort table.
 pub struct Table {
-    /// For each row, its place among the rows that have a cohort.
-    places: Vec<Option<usize>>,
-    /// For each column, its cell within a row: equal exact columns share one.
+    /// For each row, the index of its cohort; `None` if its period has no rosters.
+    cohort_of_row: Vec<Option<usize>>,
+    /// For each column, its cell within a cohort's counts. Equal columns of one single period share a cell.
     cells: Vec<usize>,
+    /// For each cohort, its size and then one cell for each column.
     counts: Vec<u64>,
 }
 
 impl Table {
     fn cell(&self, row: usize, cell: usize) -> u64 {
-        self.places[row].map_or(0, |place| self.counts[place * (self.cells.len() + 1) + cell])
+        self.cohort_of_row[row].map_or(0, |index| self.counts[index * (self.cells.len() + 1) + cell])
     }
 
+    /// The number of users in the row's cohort.
     pub fn size(&self, row: usize) -> u64 {
         self.cell(row, 0)
     }
 
-    /// Never over the cohort's size, which a check-in between two slices could otherwise bring about.
+    /// How many of them came back in the column's periods. This is capped at the cohort's size, because a check-in
+    /// during a pause could show in one count and not in the other.
     pub fn returned(&self, row: usize, column: usize) -> u64 {
         self.cell(row, self.cells[column]).min(self.size(row))
     }
 }
 
-/// What is the same for every block. A row of the tally is the cohort's size and then one cell for each column.
+/// What a cohort table needs in every block.
+///
+/// A row of the tally is a cohort's size and then one cell for each column. An exact column covers one single period,
+/// at some distance after the cohort's. Any other column is a range.
 struct Plan<'a> {
     query: &'a Retention<'a>,
+    /// The rosters that show who came back.
     activity: &'a Rosters,
+    /// The rosters that make up the cohorts.
     members: &'a Rosters,
     cohorts: Vec<Period>,
-    /// Whether a cohort is less than everyone in its period's rosters.
+    /// Whether `NEW`, a filter or an exclusion may keep some users of a period's rosters out of its cohort.
     narrowed: bool,
     /// The periods that exact columns may ask for.
     targets: Vec<Period>,
     /// The exact columns' distances, ascending, each with its cell.
     exact: Vec<(i32, usize)>,
-    /// The same by distance; 0 where there is no column.
+    /// The cell of the exact column at each distance, or 0 if there is none.
     cell_at: Vec<usize>,
 }
 
 impl<S: Source> Population<'_, S> {
+    /// Counts each row's cohort, and how many of its users came back in each column's periods.
     pub async fn retention(&self, query: &Retention<'_>) -> Result<Table> {
-        let (rows, by) = (query.rows, query.rows.by);
+        let rows = query.rows;
+        let by = rows.by;
         let asked = query.until.filter(|until| Some(*until) == self.clock.begun_elsewhere());
         self.check_zone(asked.map_or(rows.asked, Span::one)).await?;
 
@@ -80,36 +94,37 @@ impl<S: Source> Population<'_, S> {
             Some(pattern) => Some(self.rosters(pattern, own_spans).await?),
             None => None,
         };
-        let (members, audience) = (signups.as_ref().unwrap_or(&activity), self.audience()?);
+        let members = signups.as_ref().unwrap_or(&activity);
+        let audience = self.audience()?;
         let plan = Plan::new(query, &activity, members, query.new || audience.inputs().next().is_some());
 
         let inputs = [&activity.inputs[..], signups.as_ref().map_or(&[], |rosters| &rosters.inputs)].concat();
-        let mut shape = Shape::new(&inputs, &audience);
-        let longest = members.inputs[members.range(own)].iter().map(|input| input.len).max();
-        shape.extent = shape.extent.min(longest.unwrap_or(0));
-        plan.describe(&mut shape);
+        let mut workload = Workload::new(&inputs, &audience);
+        workload.extent = workload.extent.min(longest(&members.inputs[members.range(own)]));
+        plan.add_to_workload(&mut workload);
 
         let width = query.columns.len() + 1;
-        let counts = self.sum(shape, plan.cohorts.len() * width, async |block, tally| {
+        let counts = self.sum(workload, plan.cohorts.len() * width, async |block, tally| {
             let cohorts = plan.cohorts_in(block, &audience.in_block(block).await?).await?;
             plan.count_exact(block, &cohorts, tally).await?;
             plan.count_ranges(block, &cohorts, tally).await
         });
         let counts = counts.await?;
 
-        let mut places = vec![None; rows.count];
-        for (place, cohort) in plan.cohorts.iter().enumerate() {
-            places[(cohort.number - rows.first) as usize] = Some(place);
+        let mut cohort_of_row = vec![None; rows.count];
+        for (index, cohort) in plan.cohorts.iter().enumerate() {
+            cohort_of_row[(cohort.number - rows.first) as usize] = Some(index);
         }
         let cell =
             |(column, cell): (&After, _)| if column.is_exact() { plan.cell_at[column.first as usize] } else { cell };
-        Ok(Table { places, cells: query.columns.iter().zip(1..).map(cell).collect(), counts })
+        Ok(Table { cohort_of_row, cells: query.columns.iter().zip(1..).map(cell).collect(), counts })
     }
 }
 
 impl<'a> Plan<'a> {
     fn new(query: &'a Retention<'a>, activity: &'a Rosters, members: &'a Rosters, narrowed: bool) -> Self {
-        let (rows, by) = (query.rows, query.rows.by);
+        let rows = query.rows;
+        let by = rows.by;
         let mut cell_at = Vec::new();
         for (column, cell) in query.columns.iter().zip(1..).filter(|(column, _)| column.is_exact()) {
             cell_at.resize(cell_at.len().max(column.first as usize + 1), 0);
@@ -130,10 +145,12 @@ impl<'a> Plan<'a> {
         }
     }
 
+    /// The number of cells in a row of the tally.
     fn width(&self) -> usize {
         self.query.columns.len() + 1
     }
 
+    /// The columns that are ranges, each with its cell.
     fn ranges(&self) -> impl Iterator<Item = (&After, usize)> {
         self.query.columns.iter().zip(1..).filter(|(column, _)| !column.is_exact())
     }
@@ -144,31 +161,35 @@ impl<'a> Plan<'a> {
         self.cohorts.len() > 1 && spread + TILE <= 2 * self.exact.len()
     }
 
-    /// The cohort that is the same users as `target`, which then need not be read again.
-    fn twin(&self, target: &Period) -> Option<usize> {
+    /// The cohort that has exactly the users of `target`, if there is one. Their union is then built only once.
+    fn identical_cohort(&self, target: &Period) -> Option<usize> {
         let alike = !self.narrowed && self.query.cohort.is_none();
         alike.then(|| self.cohorts.binary_search_by_key(&target.number, |cohort| cohort.number).ok())?
     }
 
-    fn describe(&self, shape: &mut Shape) {
-        let (cohorts, ranges) = (self.cohorts.len(), self.ranges().count());
+    /// Estimates how many sets the table holds, and how often it reads them.
+    fn add_to_workload(&self, workload: &mut Workload) {
+        let cohorts = self.cohorts.len();
+        let ranges = self.ranges().count();
+        // A period with one roster is read in place. One with more needs a buffer for their union.
         let built = |period: &&Period| period.rosters.len() > 1;
         let window =
             self.ranges().map(|(column, _)| column.last.map_or(cohorts, |last| (last - column.first) as usize + 1));
-        shape.held = if self.narrowed { cohorts } else { self.cohorts.iter().filter(built).count() }
-            + self.targets.iter().filter(built).filter(|target| self.twin(target).is_none()).count()
+        workload.sets_held = if self.narrowed { cohorts } else { self.cohorts.iter().filter(built).count() }
+            + self.targets.iter().filter(built).filter(|target| self.identical_cohort(target).is_none()).count()
             + window.max().unwrap_or(0).min(cohorts);
-        shape.passes += cohorts * self.exact.len().min(self.targets.len()) / if self.is_dense() { 2 } else { 1 }
+        workload.passes += cohorts * self.exact.len().min(self.targets.len()) / if self.is_dense() { 2 } else { 1 }
             + ranges * (3 * cohorts + self.activity.inputs.len());
         if cohorts > 1 {
-            shape.block = REREADING_BLOCK;
+            workload.preferred_block = REREADING_BLOCK;
         }
     }
 
+    /// The block's users of each cohort.
     async fn cohorts_in<'b>(&self, block: &Block<'b>, audience: &Set<'b>) -> Result<Vec<Set<'b>>> {
         let mut cohorts = vec![Set::Empty; self.cohorts.len()];
         let Some(first) = self.cohorts.first().filter(|_| !audience.is_empty()) else { return Ok(cohorts) };
-        // Who may join a cohort. With NEW, being in one roster rules a user out of all later ones.
+        // These users may join a cohort. With NEW, being in one roster rules a user out of all later cohorts.
         let mut eligible = audience.clone();
         if self.query.new {
             eligible =
@@ -190,10 +211,12 @@ impl<'a> Plan<'a> {
         if cohorts.iter().any(|cohort| !cohort.is_empty()) {
             for period in &self.targets {
                 let rosters = &self.activity.inputs[period.rosters.clone()];
-                targets.push(match Some(period).filter(|_| rosters.len() > 1).and_then(|period| self.twin(period)) {
-                    Some(cohort) => cohorts[cohort].clone(),
-                    None => block.union_of(rosters).await?,
-                });
+                targets.push(
+                    match Some(period).filter(|_| rosters.len() > 1).and_then(|period| self.identical_cohort(period)) {
+                        Some(cohort) => cohorts[cohort].clone(),
+                        None => block.union_of(rosters).await?,
+                    },
+                );
             }
         }
         let mut first = 0;
@@ -201,7 +224,8 @@ impl<'a> Plan<'a> {
             let near = |other: &&Period| other.number < cohort.number + 2 * TILE as i32;
             let rows =
                 if self.is_dense() { self.cohorts[first..].iter().take(TILE).take_while(near).count() } else { 1 };
-            let (periods, sets) = (&self.cohorts[first..first + rows], &cohorts[first..first + rows]);
+            let periods = &self.cohorts[first..first + rows];
+            let sets = &cohorts[first..first + rows];
             let tally = &mut tally[first * self.width()..];
             if sets.iter().all(Set::is_empty) {
                 block.pace(cost::STEP).await?;
@@ -215,6 +239,7 @@ impl<'a> Plan<'a> {
         Ok(())
     }
 
+    /// Fills in the size and the exact columns of one cohort.
     async fn count_row<'b>(
         &self,
         block: &Block<'b>,
@@ -228,7 +253,7 @@ impl<'a> Plan<'a> {
             Some((&targets[index], cell)).filter(|(set, _)| !set.is_empty())
         };
         block.pace(self.exact.len() * cost::STEP).await?;
-        // A cohort's size is its intersection with itself, which rides along with the first columns.
+        // A cohort's size is its intersection with itself, so it is counted in the same call as the first columns.
         let wanted: Vec<_> = [(cohort, 0)].into_iter().chain(self.exact.iter().filter_map(target)).collect();
         for group in wanted.chunks(TILE) {
             let set = |index: usize| group[index.min(group.len() - 1)].0;
@@ -243,6 +268,8 @@ impl<'a> Plan<'a> {
         Ok(())
     }
 
+    /// Fills in the sizes and the exact columns of up to [`TILE`] neighbouring cohorts, which share their later
+    /// periods.
     async fn count_tiles<'b>(
         &self,
         block: &Block<'b>,
@@ -251,10 +278,11 @@ impl<'a> Plan<'a> {
         targets: &[Set<'b>],
         tally: &mut [u64],
     ) -> Result<()> {
-        let (near, far) =
-            (periods[0].number + self.exact[0].0, periods[periods.len() - 1].number + self.cell_at.len() as i32);
+        let near = periods[0].number + self.exact[0].0;
+        let far = periods[periods.len() - 1].number + self.cell_at.len() as i32;
         let reach = self.targets.partition_point(|target| target.number < near)
             ..self.targets.partition_point(|target| target.number < far);
+        /// Repeats the last set to fill a tile.
         fn filled<'s, 'b>(sets: &'s [Set<'b>]) -> [&'s Set<'b>; TILE] {
             std::array::from_fn(|index| &sets[index.min(sets.len() - 1)])
         }

@@ -1,18 +1,18 @@
-//! Finding the keys that exist, so that the missing ones cost nothing later.
+//! Finding the rosters that exist. A query does this once, so that the missing ones cost nothing in each block.
 
 use std::ops::Range;
 
-use super::Population;
-use super::block::{Block, Set};
+use super::query::Population;
 use crate::Result;
 use crate::day::{Day, Span};
 use crate::pattern::Pattern;
 use crate::period::By;
 use crate::source::{Input, Source, Unpaused, pace};
 
-/// The rosters of some days that hold anything, in order.
+/// The rosters that were found, in the order of their days. Missing and empty ones are left out.
 #[derive(Default)]
 pub(super) struct Rosters {
+    /// The day of each input.
     days: Vec<Day>,
     pub inputs: Vec<Input>,
 }
@@ -45,34 +45,8 @@ impl Rosters {
     }
 }
 
-/// Who counts at all.
-pub(super) struct Audience {
-    /// `None` if a filter is missing, which leaves nobody.
-    filters: Option<Vec<Input>>,
-    exclusions: Vec<Input>,
-}
-
-impl Audience {
-    pub fn inputs(&self) -> impl Iterator<Item = &Input> {
-        self.filters.iter().flatten().chain(&self.exclusions)
-    }
-
-    /// The bytes past which nobody passes the filters, if there are any.
-    pub fn extent(&self) -> Option<usize> {
-        self.filters.as_ref().map_or(Some(0), |filters| filters.iter().map(|filter| filter.len).min())
-    }
-
-    pub async fn in_block<'b>(&self, block: &Block<'b>) -> Result<Set<'b>> {
-        let Some(filters) = &self.filters else { return Ok(Set::Empty) };
-        let mut users = Set::Everyone;
-        for filter in filters {
-            users = block.and(&users, &block.stored(*filter)).await?;
-        }
-        block.and_not(&users, &block.union_of(&self.exclusions).await?).await
-    }
-}
-
 impl<S: Source> Population<'_, S> {
+    /// Opens the roster of `day`. Returns `None` if it is missing or empty, or the day is not one that the query reads.
     pub(super) fn roster(&self, pattern: &Pattern, day: Day) -> Result<Option<Input>> {
         if !self.known.contains(day) {
             return Ok(None);
@@ -92,7 +66,9 @@ impl<S: Source> Population<'_, S> {
         spans.iter_mut().for_each(|span| *span = span.within(self.known).within(pattern.days()));
         spans.retain(|span| !span.is_empty());
         spans.sort_unstable_by_key(|span| span.first);
-        let (mut rosters, mut next) = (Rosters::default(), Day::FIRST);
+        let mut rosters = Rosters::default();
+        // Spans may overlap, and this keeps a day from being opened twice.
+        let mut next = Day::FIRST;
         if let Some(last) = spans.iter().map(|span| span.last).max() {
             self.source.watch(pattern, Span::new(spans[0].first, last));
         }
@@ -107,18 +83,5 @@ impl<S: Source> Population<'_, S> {
             }
         }
         Ok(rosters)
-    }
-
-    pub(super) fn audience(&self) -> Result<Audience> {
-        let find = |names: &[&[u8]]| -> Result<Vec<_>> {
-            names
-                .iter()
-                .map(|name| Unpaused::run(|unpaused| Ok(self.source.keep(unpaused, name)?.map(|found| found.0))))
-                .collect()
-        };
-        Ok(Audience {
-            filters: find(self.filters)?.into_iter().collect(),
-            exclusions: find(self.exclusions)?.into_iter().flatten().collect(),
-        })
     }
 }

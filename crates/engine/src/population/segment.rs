@@ -2,21 +2,23 @@
 
 use std::ops::{ControlFlow, Range};
 
-use super::Population;
+use super::audience::Audience;
 use super::block::{Block, Set};
-use super::buffer::Pool;
+use super::buffer::BufferPool;
 use super::counter::{Counter, planes_for};
-use super::grid::{Grid, Shape};
-use super::rosters::{Audience, Rosters};
+use super::grid::Grid;
+use super::query::Population;
+use super::rosters::Rosters;
+use super::workload::{Workload, longest};
 use crate::day::Span;
 use crate::source::{Source, cost};
 use crate::vector::{Line, count_union};
 use crate::{Result, ensure};
 
-/// For "all of so many days", intersecting is quicker than counting.
+/// For a condition that asks for every one of up to so many days, intersecting them is quicker than counting.
 const FEW_DAYS: usize = 4;
 
-/// From `least` to `most` days checked in within `span`.
+/// A user meets this with `least` to `most` checked-in days in `span`.
 #[derive(Clone, Copy, Debug)]
 pub struct Condition {
     pub span: Span,
@@ -24,30 +26,34 @@ pub struct Condition {
     pub most: usize,
 }
 
+/// What a segment needs in every block.
 struct Segment {
     rosters: Rosters,
     audience: Audience,
-    /// Those that narrow anything, each with its rosters.
+    /// The conditions that some user could fail, each with the indexes of its rosters.
     conditions: Vec<(Condition, Range<usize>)>,
 }
 
 impl<S: Source> Population<'_, S> {
+    /// How many users meet all `conditions`.
     pub async fn segment(&self, conditions: &[Condition]) -> Result<u64> {
         let segment = self.plan_segment(conditions).await?;
-        let totals = self.sum(segment.shape(), 1, async |block, tally| {
+        let totals = self.sum(segment.workload(), 1, async |block, tally| {
             tally[0] += block.count(&segment.users(block).await?).await?;
             Ok(())
         });
         Ok(totals.await?[0])
     }
 
-    /// The first `count` bits of the segment from `cursor` on.
+    /// The bits of the first `count` users who meet all `conditions`, from the bit `cursor` on.
     pub async fn scan(&self, conditions: &[Condition], cursor: u64, count: usize) -> Result<Vec<u64>> {
         let segment = self.plan_segment(conditions).await?;
         // A page often needs only a few thousand users, so small blocks waste less.
-        let shape = Shape { block: 4 << 10, reads_all: false, tally: count * 8, ..segment.shape() };
-        let (grid, pool, mut bits) =
-            (Grid::new(self.source, self.hardware.backend, &shape, 1)?, Pool::default(), Vec::new());
+        let workload =
+            Workload { preferred_block: 4 << 10, reads_all: false, tally_bytes: count * 8, ..segment.workload() };
+        let grid = Grid::new(self.source, self.hardware.backend, &workload, 1)?;
+        let pool = BufferPool::default();
+        let mut bits = Vec::new();
         for index in grid.index_near((cursor / 8) as usize)..grid.count() {
             let block = grid.block(index, self.source, &pool);
             let users = segment.users(&block).await?;
@@ -63,24 +69,31 @@ impl<S: Source> Population<'_, S> {
         Ok(bits)
     }
 
-    /// The segment's number of users, and its bitmap up to the last of them.
+    /// How many users meet all `conditions`, and their bitmap, which ends with the last of them.
     pub async fn bitmap(&self, conditions: &[Condition]) -> Result<(u64, Vec<u8>)> {
         let segment = self.plan_segment(conditions).await?;
-        let (shape, pool) = (segment.shape(), Pool::default());
-        let grid = Grid::new(self.source, self.hardware.backend, &shape, 1)?;
-        // The bitmap, and the copy that storing it makes.
-        self.source.reserve(2 * shape.extent)?;
-        let (mut bitmap, mut size, mut used) = (Vec::with_capacity(shape.extent), 0, 0);
+        let workload = segment.workload();
+        let pool = BufferPool::default();
+        let grid = Grid::new(self.source, self.hardware.backend, &workload, 1)?;
+        // Storing the bitmap makes a copy of it, so it needs twice its size.
+        self.source.reserve(2 * workload.extent)?;
+        let mut bitmap = Vec::with_capacity(workload.extent);
+        let mut size = 0;
+        // The end of the last block that has any user.
+        let mut used = 0;
         for index in 0..grid.count() {
             let block = grid.block(index, self.source, &pool);
             let users = segment.users(&block).await?;
-            // Counted and copied at one moment, so that the two agree whatever is written meanwhile.
+            // The users are counted and copied without a pause in between, so that no write can make the two disagree.
             let copy = |users: &[&[Line]]| {
                 bitmap.extend_from_slice(&users[0].as_flattened()[..block.end - block.start]);
                 count_union(block.backend, [users[0]], None)
             };
-            let count = block.lend([&users], copy).await?;
-            (size, used) = (size + count, if count > 0 { block.end } else { used });
+            let count = block.with_lines([&users], copy).await?;
+            size += count;
+            if count > 0 {
+                used = block.end;
+            }
             block.pace(2 * (block.end - block.start)).await?;
         }
         bitmap.truncate(bitmap[..used].iter().rposition(|byte| *byte != 0).map_or(0, |last| last + 1));
@@ -102,39 +115,42 @@ impl<S: Source> Population<'_, S> {
         let mut conditions: Vec<_> =
             conditions.iter().map(|condition| (*condition, rosters.range(condition.span))).collect();
         conditions.retain(|(condition, days)| condition.least > 0 || condition.most < days.len());
-        // Those that are likeliest to leave a block empty come first.
+        // The conditions that are likeliest to leave nobody come first, so that a block can skip the others.
         conditions.sort_by_key(|(condition, days)| (condition.least == 0, days.len().saturating_sub(condition.least)));
         Ok(Segment { rosters, audience: self.audience()?, conditions })
     }
 }
 
 impl Segment {
+    /// The most rosters that one condition has.
     fn most_days(&self) -> usize {
         self.conditions.iter().map(|(_, days)| days.len()).max().unwrap_or(0)
     }
 
-    fn shape(&self) -> Shape {
-        let shape = Shape::new(&self.rosters.inputs, &self.audience);
+    fn workload(&self) -> Workload {
+        let workload = Workload::new(&self.rosters.inputs, &self.audience);
         let required = self.conditions.iter().filter(|(condition, _)| condition.least > 0);
-        let longest = required.map(|(_, days)| self.rosters.inputs[days.clone()].iter().map(|input| input.len).max());
-        Shape {
-            extent: longest.map(|bytes| bytes.unwrap_or(0)).chain(self.audience.extent()).min().unwrap_or(0),
-            held: planes_for(self.most_days()),
-
+        // Past the end of all rosters of a condition that asks for at least one day, nobody meets it.
+        let extents = required.map(|(_, days)| longest(&self.rosters.inputs[days.clone()]));
+        Workload {
+            extent: extents.chain(self.audience.extent()).min().unwrap_or(0),
+            sets_held: planes_for(self.most_days()),
             passes: self.conditions.iter().map(|(_, days)| days.len() + 1).sum::<usize>()
                 + self.audience.inputs().count(),
             reads_all: self.conditions.len() == 1 && self.audience.inputs().next().is_none(),
-            ..shape
+            ..workload
         }
     }
 
+    /// The block's users who meet all conditions.
     async fn users<'a>(&self, block: &Block<'a>) -> Result<Set<'a>> {
         let mut users = self.audience.in_block(block).await?;
         for (condition, days) in &self.conditions {
             if users.is_empty() {
                 break;
             }
-            let (days, Condition { least, most, .. }) = (&self.rosters.inputs[days.clone()], *condition);
+            let days = &self.rosters.inputs[days.clone()];
+            let Condition { least, most, .. } = *condition;
             if most == 0 {
                 users = block.and_not(&users, &block.union_of(days).await?).await?;
             } else if least == 1 && most >= days.len() {

@@ -1,4 +1,4 @@
-//! Counting the users of many overlapping runs of rosters, at a constant number of unions a run.
+//! Counting the distinct users of many overlapping windows of days. The cost of a window doesn't grow with its length.
 
 use std::ops::Range;
 
@@ -6,6 +6,7 @@ use super::block::{Block, Set};
 use crate::Result;
 use crate::source::Input;
 
+/// Some consecutive rosters, whose distinct users are to be counted.
 pub(super) struct Window<'w, 'a> {
     /// Indexes into the rosters.
     pub rosters: Range<usize>,
@@ -15,11 +16,12 @@ pub(super) struct Window<'w, 'a> {
     pub cell: usize,
 }
 
-/// Adds each window's distinct users to its cell. Starts and ends must both ascend.
+/// Adds each window's distinct users to its cell. The windows' starts must ascend, and so must their ends.
 ///
-/// The windows that start before the first one ends all contain that end. Each is therefore the union of a part
-/// before it, built up from the last of them backward, and a part after it, built up forward. This holds one set for
-/// each such window.
+/// Call the end of the first window the pivot. The windows that start before the pivot form a group, and each of them
+/// is the union of a part before the pivot and a part after it. Each part before is the next window's plus a few
+/// rosters, and each part after is the previous window's plus a few. So a group needs about three unions and one set
+/// for each window. The remaining windows are then grouped in the same way.
 pub(super) async fn count_windows<'a>(
     block: &Block<'a>,
     rosters: &[Input],
@@ -35,14 +37,16 @@ pub(super) async fn count_windows<'a>(
             tally[first.cell] += block.count_union(stored(first.rosters.clone()), first.mask).await?;
             continue;
         }
-        let (mut befores, mut from) = (Vec::<Set>::with_capacity(group.len()), pivot);
+        let mut befores = Vec::<Set>::with_capacity(group.len());
+        let mut from = pivot;
         for window in group.iter().rev() {
             let before = befores.last().cloned().into_iter().chain(stored(window.rosters.start..from));
             befores.push(block.union(before).await?);
             from = window.rosters.start;
             block.pace(0).await?;
         }
-        let (mut after, mut to) = (Set::Empty, pivot);
+        let mut after = Set::Empty;
+        let mut to = pivot;
         for window in group {
             after = block.union([after].into_iter().chain(stored(to..window.rosters.end))).await?;
             to = window.rosters.end;

@@ -9,63 +9,70 @@ use crate::source::Source;
 /// The streak rules, apart from the keys that excuse days.
 #[derive(Clone, Copy, Debug)]
 pub struct Rules {
-    /// The last day is still open, so missing it breaks nothing.
+    /// Whether the last day is still open, so that missing it doesn't end the streak.
     pub grace: bool,
     pub rest: Rest,
-    /// Earlier days don't exist.
+    /// No day before this one counts.
     pub since: Day,
 }
 
-/// The streak that ends on `day`.
+/// Asks for the length of the streak that ends on `day`.
 #[derive(Clone, Copy, Debug)]
 pub struct Streak {
     pub day: Day,
     pub rules: Rules,
 }
 
-/// A walk back in time.
-pub struct Walk {
+/// A streak as far as it has been counted, going back in time.
+pub struct StreakProgress {
+    /// The days or periods that are counted so far.
     pub length: u32,
+    /// The latest day that has not been read.
     next: Day,
 }
 
 impl Question for Streak {
-    type State = Walk;
+    type State = StreakProgress;
 
     fn asked(&self) -> Span {
         Span::new(self.rules.since.max(self.day - i32::from(self.rules.grace)), self.day)
     }
 
-    fn start(&self, _: usize) -> Walk {
-        Walk { length: 0, next: self.day }
+    fn start(&self, _: usize) -> StreakProgress {
+        StreakProgress { length: 0, next: self.day }
     }
 
+    // Most calls take one step. Inlining it saves them about 2% of their instructions.
     #[inline(always)]
-    fn step<S: Source>(&self, walk: &mut Walk, days: &mut UserDays<S>) -> Result<bool> {
-        let left = Span::new(self.rules.since, walk.next);
-        if left.is_empty() {
+    fn step<S: Source>(&self, progress: &mut StreakProgress, days: &mut UserDays<S>) -> Result<bool> {
+        let unread = Span::new(self.rules.since, progress.next);
+        if unread.is_empty() {
             return Ok(true);
         }
-        let word = days.back_warily(left, self.day - walk.next)?;
-        let forgiven = u64::from(self.rules.grace && walk.next == self.day);
+        let word = days.back_warily(unread, self.day - progress.next)?;
+        let forgiven = u64::from(self.rules.grace && progress.next == self.day);
         let run = days.unbroken(word, self.rules.rest, forgiven)?.trailing_ones();
-        walk.length += (word.bits & lowest(run)).count_ones();
-        walk.next = walk.next - run as i32;
+        progress.length += (word.bits & lowest(run)).count_ones();
+        progress.next = progress.next - run as i32;
         Ok(run < word.len)
     }
 }
 
-/// The whole streak that `day` is part of once it is checked in. It doesn't read `day` itself, so it can be asked
-/// before the check-in is written, while an error still leaves everything as it was.
+/// Asks for the whole streak that a day is part of once it is checked in, later days included.
+///
+/// It doesn't read the day itself, so it can be asked before the check-in is written. An error then still leaves the
+/// data as it was.
 pub struct Run {
     before: Streak,
     after: Span,
 }
 
-pub struct Around {
-    before: Walk,
+/// The two parts of a [`Run`] as far as they have been counted. The part after the day is counted first.
+pub struct RunProgress {
+    before: StreakProgress,
     after: u32,
-    left: Span,
+    /// The later days that the streak may still reach.
+    unread: Span,
 }
 
 impl Run {
@@ -74,38 +81,42 @@ impl Run {
     }
 }
 
-impl Around {
+impl RunProgress {
+    /// The check-ins of the whole streak, with the new one.
     pub fn length(&self) -> u32 {
         self.before.length + 1 + self.after
     }
 }
 
 impl Question for Run {
-    type State = Around;
+    type State = RunProgress;
 
     fn asked(&self) -> Span {
         self.after
     }
 
-    fn start(&self, index: usize) -> Around {
-        Around { before: self.before.start(index), after: 0, left: self.after }
+    fn start(&self, index: usize) -> RunProgress {
+        RunProgress { before: self.before.start(index), after: 0, unread: self.after }
     }
 
+    // Most calls take one step. Inlining it saves them about 2% of their instructions.
     #[inline(always)]
-    fn step<S: Source>(&self, state: &mut Around, days: &mut UserDays<S>) -> Result<bool> {
-        let Span { first, last } = state.left;
+    fn step<S: Source>(&self, state: &mut RunProgress, days: &mut UserDays<S>) -> Result<bool> {
+        let Span { first, last } = state.unread;
         if first > last {
             return self.before.step(&mut state.before, days);
         }
-        let word = days.exactly(Span::new(first, last.min(first + (first - self.after.first).min(63))))?;
+        // Most streaks end soon, so the number of days that are read at once starts at one and doubles.
+        let read_ahead = (first - self.after.first).min(63);
+        let word = days.exactly(Span::new(first, last.min(first + read_ahead)))?;
         let run = (days.unbroken(word, self.before.rules.rest, 0)? << (64 - word.len)).leading_ones();
         state.after += (word.bits & !lowest(word.len - run)).count_ones();
-        state.left.first = if run < word.len { last + 1 } else { word.last + 1 };
+        state.unread.first = if run < word.len { last + 1 } else { word.last + 1 };
         Ok(false)
     }
 }
 
-/// Consecutive periods with at least `least` days each, up to the one that is cut at the streak's day.
+/// Asks how many periods in a row have at least `least` days each. The last period ends early, on the streak's day.
 pub struct PeriodStreak {
     pub streak: Streak,
     pub by: By,
@@ -113,30 +124,32 @@ pub struct PeriodStreak {
 }
 
 impl PeriodStreak {
+    /// The days that count in the period of `last`, up to `last` itself.
     fn period_up_to(&self, last: Day) -> Span {
         Span::new(self.by.first_day(self.by.period(last)).max(self.streak.rules.since), last)
     }
 }
 
 impl Question for PeriodStreak {
-    type State = Walk;
+    type State = StreakProgress;
 
     fn asked(&self) -> Span {
         self.period_up_to(self.streak.day)
     }
 
-    fn start(&self, index: usize) -> Walk {
+    fn start(&self, index: usize) -> StreakProgress {
         self.streak.start(index)
     }
 
-    fn step<S: Source>(&self, walk: &mut Walk, days: &mut UserDays<S>) -> Result<bool> {
-        let period = self.period_up_to(walk.next);
+    fn step<S: Source>(&self, progress: &mut StreakProgress, days: &mut UserDays<S>) -> Result<bool> {
+        let period = self.period_up_to(progress.next);
         if period.is_empty() {
             return Ok(true);
         }
         let met = days.exactly(period)?.bits.count_ones() >= self.least;
-        walk.length += u32::from(met);
-        walk.next = period.first - 1;
-        Ok(!(met || self.streak.rules.grace && period.last == self.streak.day))
+        progress.length += u32::from(met);
+        progress.next = period.first - 1;
+        let is_still_open = self.streak.rules.grace && period.last == self.streak.day;
+        Ok(!met && !is_still_open)
     }
 }

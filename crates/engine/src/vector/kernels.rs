@@ -1,17 +1,26 @@
-//! The loops that touch every byte. Each is written once and compiled for every back end.
+//! The kernels: the loops that touch every byte. Each is written once and compiled for every back end.
 //!
-//! A line holds 512 users. All slices given to one call cover the same users, and so have the same number of lines.
-//! A counter is bit-sliced: for each line of users, `stride` lines that hold bit 0, bit 1… of their counts.
+//! A set of users is a slice of [`Line`]s. All slices that are given to one call cover the same users, and so have the
+//! same number of lines.
+//!
+//! A counter holds a number for each user, stored by binary digit. For each line of users it has several lines, called
+//! planes: the first holds bit 0 of their 512 numbers, the second bit 1, and so on. So one logical operation on a plane
+//! works on 512 numbers at once.
+//!
+//! The helpers here are `#[inline(always)]` because only code that is inlined into a kernel is compiled with that
+//! kernel's instruction set. A helper that was called would run on the baseline instructions.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, u8x64, u64x8};
 
-use super::Backend;
+use super::backend::Backend;
 
+/// The bytes in a cache line, and in the widest vector register.
 pub const LINE: usize = 64;
+/// The unit that kernels work in: 64 bytes of a bitmap, and so 512 users.
 pub type Line = [u8; LINE];
 
-/// How many sets one call of [`add`] takes.
+/// The most sets that a kernel merges or adds up in one call.
 pub const GROUP: usize = 8;
 
 /// Runs the body compiled for the back end's instructions.
@@ -26,7 +35,7 @@ fn load<S: Simd>(simd: S, line: &Line) -> u64x8<S> {
     u8x64::load_array_ref(simd, line).bitcast()
 }
 
-/// Asks for the cache line at `address`, which need not be valid.
+/// Asks the CPU to bring the memory at `address` into its cache. The address need not be valid.
 #[inline(always)]
 pub fn prefetch(address: *const u8) {
     // SAFETY: every x86-64 CPU has the instruction, and it never faults.
@@ -38,10 +47,10 @@ pub fn prefetch(address: *const u8) {
     let _ = address;
 }
 
-/// Loads from a stream that may come from memory, and asks for what follows. Hardware prefetchers lose track of
-/// several streams that each pause at the end of a block.
+/// Loads a line that may not be cached, and prefetches what follows it. The CPU's own prefetcher loses track when
+/// several rosters are read side by side and the reading stops at the end of every block.
 #[inline(always)]
-fn stream<S: Simd>(simd: S, line: &Line) -> u64x8<S> {
+fn load_and_prefetch<S: Simd>(simd: S, line: &Line) -> u64x8<S> {
     const AHEAD: usize = 1024;
     prefetch(line.as_ptr().wrapping_add(AHEAD));
     load(simd, line)
@@ -52,19 +61,20 @@ fn store<S: Simd>(value: u64x8<S>, line: &mut Line) {
     value.to_bytes().store_array(line);
 }
 
+/// A line of all ones if `set`, or else of all zeros.
 #[inline(always)]
 fn splat<S: Simd>(simd: S, set: bool) -> u64x8<S> {
     u64x8::splat(simd, if set { u64::MAX } else { 0 })
 }
 
 #[inline(always)]
-fn any<S: Simd>(value: u64x8<S>) -> bool {
+fn has_any_bit<S: Simd>(value: u64x8<S>) -> bool {
     value.reduce_max() != 0
 }
 
 /// Tells the compiler that all slices have `lines` lines, which takes the bounds checks out of the loops.
 #[inline(always)]
-fn cut<const N: usize>(mut sets: [&[Line]; N], lines: usize) -> [&[Line]; N] {
+fn with_length<const N: usize>(mut sets: [&[Line]; N], lines: usize) -> [&[Line]; N] {
     for set in &mut sets {
         *set = &set[..lines];
     }
@@ -75,14 +85,15 @@ fn cut<const N: usize>(mut sets: [&[Line]; N], lines: usize) -> [&[Line]; N] {
 fn union_at<S: Simd, const N: usize>(simd: S, sets: &[&[Line]; N], at: usize) -> u64x8<S> {
     let mut all = splat(simd, false);
     for set in sets {
-        all |= stream(simd, &set[at]);
+        all |= load_and_prefetch(simd, &set[at]);
     }
     all
 }
 
+/// Writes the union of `sets` to `out`.
 pub fn union<const N: usize>(backend: Backend, sets: [&[Line]; N], out: &mut [Line]) {
     vectorized!(backend, simd => {
-        let sets = cut(sets, out.len());
+        let sets = with_length(sets, out.len());
         for (at, line) in out.iter_mut().enumerate() {
             store(union_at(simd, &sets, at), line);
         }
@@ -93,7 +104,8 @@ pub fn union<const N: usize>(backend: Backend, sets: [&[Line]; N], out: &mut [Li
 pub fn count_union<const N: usize>(backend: Backend, sets: [&[Line]; N], mask: Option<&[Line]>) -> u64 {
     vectorized!(backend, simd => {
         let lines = sets[0].len();
-        let (sets, mask) = (cut(sets, lines), mask.map(|mask| &mask[..lines]));
+        let sets = with_length(sets, lines);
+        let mask = mask.map(|mask| &mask[..lines]);
         let mut total = splat(simd, false);
         for at in 0..lines {
             let mut users = union_at(simd, &sets, at);
@@ -106,20 +118,22 @@ pub fn count_union<const N: usize>(backend: Backend, sets: [&[Line]; N], mask: O
     })
 }
 
-/// The users of `set` who are in `other`, or with `negated` who are not. Returns whether there are any.
+/// Writes to `out` the users of `set` who are in `other` or, if `negated`, who are not. Returns whether there are any.
 pub fn intersect(backend: Backend, [set, other]: [&[Line]; 2], negated: bool, out: &mut [Line]) -> bool {
     vectorized!(backend, simd => {
-        let (flip, mut found) = (splat(simd, negated), splat(simd, false));
+        let flip = splat(simd, negated);
+        let mut found = splat(simd, false);
         for ((set, other), line) in set.iter().zip(other).zip(out) {
-            let users = stream(simd, set) & (stream(simd, other) ^ flip);
+            let users = load_and_prefetch(simd, set) & (load_and_prefetch(simd, other) ^ flip);
             found |= users;
             store(users, line);
         }
-        any(found)
+        has_any_bit(found)
     })
 }
 
-/// The size of each row's intersection with each column. A tile loads `R + C` lines for `R * C` counts.
+/// The size of each row's intersection with each column. Doing all pairs together takes `R + C` loads
+/// for `R * C` counts.
 pub fn count_pairs<const R: usize, const C: usize>(
     backend: Backend,
     rows: [&[Line]; R],
@@ -127,15 +141,16 @@ pub fn count_pairs<const R: usize, const C: usize>(
 ) -> [[u64; C]; R] {
     vectorized!(backend, simd => {
         let lines = rows[0].len();
-        let (rows, columns) = (cut(rows, lines), cut(columns, lines));
+        let rows = with_length(rows, lines);
+        let columns = with_length(columns, lines);
         let mut totals = [[splat(simd, false); C]; R];
         for at in 0..lines {
             let mut loaded = [splat(simd, false); C];
             for c in 0..C {
-                loaded[c] = stream(simd, &columns[c][at]);
+                loaded[c] = load_and_prefetch(simd, &columns[c][at]);
             }
             for r in 0..R {
-                let row = stream(simd, &rows[r][at]);
+                let row = load_and_prefetch(simd, &rows[r][at]);
                 for c in 0..C {
                     totals[r][c] += (row & loaded[c]).count_ones();
                 }
@@ -159,71 +174,86 @@ fn full_add<S: Simd>(sum: &mut u64x8<S>, a: u64x8<S>, b: u64x8<S>) -> u64x8<S> {
     carry
 }
 
-/// The shape of a counter. Only the first `used` planes of each `stride` hold anything: none, or at least three.
+/// How a counter is laid out.
 #[derive(Clone, Copy)]
 pub struct Planes {
+    /// How many planes each line of users has room for.
     pub stride: usize,
+    /// How many of those hold anything so far: none, or at least three. The others may hold garbage.
     pub used: usize,
 }
 
-/// For a streak: the users whose streak is unbroken so far, and for each day those whom it can't break.
-pub struct Chain<'a> {
-    pub alive: &'a mut [Line],
+/// What [`add`] needs to count streaks instead of all days.
+pub struct OpenStreaks<'a> {
+    /// The users whose streak has not ended yet.
+    pub counting: &'a mut [Line],
+    /// For each day, the users who may miss it.
     pub excused: [&'a [Line]; GROUP],
 }
 
-/// Adds one to a user's count for each set that holds them, growing the counter to `needed` planes. With a chain,
-/// the sets are days from late to early, and a user stops counting at the first one that is missed and not excused.
-/// Returns whether a chain has anyone left.
+/// Adds one to a user's count for each set that holds them, and grows the counter to `needed` planes.
+///
+/// With `streaks`, the sets are days from late to early, and a user stops counting at the first one that is missed and
+/// not excused. The result then says whether anyone is still counting.
 pub fn add(
     backend: Backend,
     counter: &mut [Line],
-    (planes, needed): (Planes, usize),
+    planes: Planes,
+    needed: usize,
     sets: [&[Line]; GROUP],
-    chain: Option<Chain>,
+    streaks: Option<OpenStreaks>,
 ) -> bool {
     vectorized!(backend, simd => {
         let lines = sets[0].len();
-        let sets = cut(sets, lines);
+        let sets = with_length(sets, lines);
         let counts = counter.chunks_exact_mut(planes.stride).zip(0..lines);
-        let (mut days, mut left) = ([splat(simd, false); GROUP], splat(simd, false));
-        if let Some(Chain { alive, excused }) = chain {
-            let (alive, excused) = (&mut alive[..lines], cut(excused, lines));
+        let mut days = [splat(simd, false); GROUP];
+        let mut anyone_counting = splat(simd, false);
+        if let Some(OpenStreaks { counting, excused }) = streaks {
+            let counting = &mut counting[..lines];
+            let excused = with_length(excused, lines);
             for (count, at) in counts {
-                let mut unbroken = load(simd, &alive[at]);
+                let mut still_counting = load(simd, &counting[at]);
                 for day in 0..GROUP {
-                    let present = stream(simd, &sets[day][at]);
-                    days[day] = unbroken & present;
-                    unbroken &= present | load(simd, &excused[day][at]);
+                    let present = load_and_prefetch(simd, &sets[day][at]);
+                    days[day] = still_counting & present;
+                    still_counting &= present | load(simd, &excused[day][at]);
                 }
-                store(unbroken, &mut alive[at]);
-                left |= unbroken;
+                store(still_counting, &mut counting[at]);
+                anyone_counting |= still_counting;
                 add_line(simd, &mut count[..needed], planes.used, days);
             }
         } else {
             for (count, at) in counts {
                 for day in 0..GROUP {
-                    days[day] = stream(simd, &sets[day][at]);
+                    days[day] = load_and_prefetch(simd, &sets[day][at]);
                 }
                 add_line(simd, &mut count[..needed], planes.used, days);
             }
         }
-        any(left)
+        has_any_bit(anyone_counting)
     })
 }
 
-/// A tree of carry-save adders: eight days cost seven, and only its last carry ripples through the higher planes.
+/// Adds eight days to the counts of one line of users, with a tree of seven carry-save adders. Only the tree's last
+/// carry has to go through the planes above the third.
 #[inline(always)]
 fn add_line<S: Simd>(simd: S, count: &mut [Line], used: usize, days: [u64x8<S>; GROUP]) {
     let (low, high) = count.split_first_chunk_mut::<3>().expect("a counter has three planes");
     let [mut ones, mut twos, mut fours] = [splat(simd, false); 3];
     if used > 0 {
-        (ones, twos, fours) = (load(simd, &low[0]), load(simd, &low[1]), load(simd, &low[2]));
+        ones = load(simd, &low[0]);
+        twos = load(simd, &low[1]);
+        fours = load(simd, &low[2]);
     }
-    let (a, b) = (full_add(&mut ones, days[0], days[1]), full_add(&mut ones, days[2], days[3]));
-    let (c, d) = (full_add(&mut ones, days[4], days[5]), full_add(&mut ones, days[6], days[7]));
-    let (e, f) = (full_add(&mut twos, a, b), full_add(&mut twos, c, d));
-    let mut carry = full_add(&mut fours, e, f);
+    let to_twos = [
+        full_add(&mut ones, days[0], days[1]),
+        full_add(&mut ones, days[2], days[3]),
+        full_add(&mut ones, days[4], days[5]),
+        full_add(&mut ones, days[6], days[7]),
+    ];
+    let to_fours = [full_add(&mut twos, to_twos[0], to_twos[1]), full_add(&mut twos, to_twos[2], to_twos[3])];
+    let mut carry = full_add(&mut fours, to_fours[0], to_fours[1]);
     store(ones, &mut low[0]);
     store(twos, &mut low[1]);
     store(fours, &mut low[2]);
@@ -252,7 +282,8 @@ pub fn histogram<const N: usize>(
             for (plane, line) in (low_planes..).zip(high) {
                 users &= load(simd, line) ^ splat(simd, first >> plane & 1 == 0);
             }
-            // Each total is of the users who have at least the bits of its index, which takes one AND apiece.
+            // `totals[bits]` counts the users whose number has all of `bits` set, and maybe others too. Each such set
+            // follows from an earlier one with a single AND.
             let mut having = [users; N];
             totals[0] += users.count_ones();
             for bits in 1..N {
@@ -264,7 +295,7 @@ pub fn histogram<const N: usize>(
         for (sum, total) in sums.iter_mut().zip(totals) {
             *sum = total.reduce_sum();
         }
-        // Inclusion and exclusion leave those who have exactly these bits.
+        // Subtracting the users who have further bits leaves those whose number is exactly `bits`.
         for bit in (0..low_planes).map(|plane| 1 << plane) {
             for bits in (0..N).filter(|bits| bits & bit == 0) {
                 sums[bits] -= sums[bits | bit];
@@ -274,21 +305,23 @@ pub fn histogram<const N: usize>(
     })
 }
 
-/// The users of `mask` whose count is from `least` to `most`, which both fit the planes in use. Returns whether there
-/// are any.
+/// Writes to `out` the users of `mask` whose count is from `least` to `most`, and returns whether there are any. Both
+/// bounds must fit in the planes that are in use.
 pub fn between(
     backend: Backend,
     counter: &[Line],
     planes: Planes,
     mask: &[Line],
-    (least, most): (usize, usize),
+    least: usize,
+    most: usize,
     out: &mut [Line],
 ) -> bool {
     vectorized!(backend, simd => {
         let mut found = splat(simd, false);
         for ((count, mask), line) in counter.chunks_exact(planes.stride).zip(mask).zip(out) {
-            // From the lowest plane up, so that a higher one overrules.
-            let (mut enough, mut excess) = (splat(simd, true), splat(simd, false));
+            // The comparisons go from the lowest bit up, so that a difference in a higher bit overrules them.
+            let mut enough = splat(simd, true);
+            let mut excess = splat(simd, false);
             for (plane, line) in count[..planes.used].iter().enumerate() {
                 let bits = load(simd, line);
                 enough = (bits & enough) | ((bits | enough) & splat(simd, least >> plane & 1 == 0));
@@ -298,6 +331,6 @@ pub fn between(
             found |= users;
             store(users, line);
         }
-        any(found)
+        has_any_bit(found)
     })
 }

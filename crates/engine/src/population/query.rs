@@ -1,0 +1,22 @@
+//! What every query about everyone starts from.
+
+use super::hardware::Hardware;
+use crate::clock::Clock;
+use crate::day::Span;
+use crate::pattern::Pattern;
+use crate::source::RosterCheck;
+
+/// The users in a pattern's rosters who are in every filter and in no exclusion. Each query is a method.
+pub struct Population<'a, S> {
+    pub source: &'a S,
+    pub hardware: &'a Hardware,
+    pub clock: &'a Clock,
+    pub pattern: &'a Pattern<'a>,
+    /// The names of the `FILTER` bitmaps.
+    pub filters: &'a [&'a [u8]],
+    /// The names of the `EXCLUDE` bitmaps.
+    pub exclusions: &'a [&'a [u8]],
+    pub roster_check: Option<&'a dyn RosterCheck>,
+    /// The days that are read; all others count as empty. The last one is today at the latest.
+    pub known: Span,
+}
