@@ -81,7 +81,7 @@ def test_an_unreachable_bucket_is_an_error_and_never_a_smaller_total(cluster, tm
     report = ["report", "--key", BUCKETED, "--bucket-size", 100, "--output", tmp_path / "report.html"]
     run(cluster.url, *report, "--retry-for", 0, code=UNREACHABLE)
     assert not (tmp_path / "report.html").exists()
-    assert "harmless" in load(cluster.url, PAIRS, "--retry-for", 0, key=BUCKETED, code=UNREACHABLE).stderr
+    assert f":{lost.port}" in load(cluster.url, PAIRS, "--retry-for", 0, key=BUCKETED, code=UNREACHABLE).stderr
 
 
 def test_a_query_during_which_the_day_ends_is_run_again(server):
@@ -139,6 +139,8 @@ def test_a_replica_that_has_not_received_a_moved_slot_is_not_asked(replicated_mo
     replica = move.cluster.replica_of(move.target)
     # A paused replica answers reads and hears of the slot's new owner, but applies none of its primary's writes.
     replica.call("CLIENT", "PAUSE", 120_000, "WRITE")
+    if replica.flavour == "valkey":
+        pytest.skip("Valkey moves no slot until the replicas have heard of it")
     move.begin()
     move.finish()
     assert replica.call("CLUSTER", "COUNTKEYSINSLOT", move.slots[0]) == 0

@@ -17,6 +17,7 @@ from tests.cli.tool import (
     roster_bits,
     rows,
 )
+from tests.harness import Cluster
 
 PAIRS = checkins(1, range(250), days=30)
 
@@ -116,5 +117,17 @@ def test_keys_that_make_no_sense(server, key, options, cause):
 
 @pytest.mark.parametrize("user", ["a}b", "%Y"])
 def test_a_user_cannot_change_the_pattern(server, user):
-    assert "hash tag" in load(server.url, [(user, date(2025, 1, 1))], key="u:{%u}:%Y", code=BAD_FILE).stderr
-    assert server.call("DBSIZE") == 0
+    load(server.url, [(user, date(2025, 1, 1))], key="u:{%u}:%Y")
+    assert bits(server) == {(f"u:{{{user}}}:2025", 0)}
+
+
+def test_on_a_cluster_the_tool_fills_in_the_users_tag(closing):
+    cluster = closing(Cluster(2))
+    for user in ["a}b", "%Y"]:
+        assert "hash tag" in load(cluster.url, [(user, FIRST_DAY)], key="u:{%u}:%Y", code=BAD_FILE).stderr
+    assert f"{len(PAIRS):,} new" in load(cluster.url, PAIRS, key="u:{%u}:%Y").stdout
+    assert bits(*cluster.nodes) == {(f"u:{{{user}}}:2025", year_bit(day)) for user, day in PAIRS}
+
+
+def test_a_day_that_the_pattern_cannot_name_is_a_bad_row(server):
+    assert "line 2: 1999-12-31 has no key" in load(server.url, [(1, "1999-12-31")], key="s:%y%j", code=BAD_FILE).stderr

@@ -78,7 +78,7 @@ impl Clock {
 
     /// The day of a local time, which is given in seconds since the local midnight of 1970-01-01.
     #[inline]
-    fn day_at_local(&self, seconds: i64) -> Day {
+    pub fn day_at_local(&self, seconds: i64) -> Day {
         let day_start = i64::from(self.day_start.0.num_seconds_from_midnight());
         Day((seconds - day_start).div_euclid(SECONDS_A_DAY) as i32)
     }

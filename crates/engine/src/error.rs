@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a call failed. The module chooses the code of its error reply by this.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

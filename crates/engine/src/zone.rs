@@ -39,20 +39,25 @@ impl Zone {
         Timestamp::from_second(moment).map_or(0, |moment| self.0.to_offset(moment).seconds())
     }
 
+    /// The earlier and the later moment, in Unix seconds, that a time on the zone's clocks may mean. They differ only if
+    /// a clock change repeats or skips that time.
+    pub fn moments_of(&self, local: NaiveDateTime) -> Option<[i64; 2]> {
+        let date =
+            jiff::civil::Date::new(local.year().try_into().ok()?, local.month() as i8, local.day() as i8).ok()?;
+        let local = date.at(local.hour() as i8, local.minute() as i8, local.second() as i8, 0);
+        let readings = self.0.to_ambiguous_timestamp(local);
+        Some([readings.earlier().ok()?, readings.later().ok()?].map(Timestamp::as_second))
+    }
+
     /// The moments, in Unix seconds and latest first, at which the zone's clocks may reach `local`.
     ///
     /// Usually they are all the same. If a clock change repeats or skips that time, they are its readings by the two
     /// offsets, and between them the change itself.
     pub(crate) fn moments_reaching(&self, local: NaiveDateTime) -> Option<impl Iterator<Item = i64>> {
-        let date =
-            jiff::civil::Date::new(local.year().try_into().ok()?, local.month() as i8, local.day() as i8).ok()?;
-        let local = date.at(local.hour() as i8, local.minute() as i8, local.second() as i8, 0);
-        let readings = self.0.to_ambiguous_timestamp(local);
-        let earlier = readings.earlier().ok()?;
-        let later = readings.later().ok()?;
-        let change = self.0.following(earlier).next().map(|change| change.timestamp());
-        let moments = [Some(later), change.filter(|change| *change <= later), Some(earlier)];
-        Some(moments.into_iter().flatten().map(Timestamp::as_second))
+        let [earlier, later] = self.moments_of(local)?;
+        let mut changes = self.0.following(Timestamp::from_second(earlier).ok()?);
+        let change = changes.next().map(|change| change.timestamp().as_second());
+        Some([Some(later), change.filter(|change| *change <= later), Some(earlier)].into_iter().flatten())
     }
 }
 

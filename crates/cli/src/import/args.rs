@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use encoding_rs::Encoding;
+use signin_engine::zone::Zone;
 
+use super::date_format::DateFormat;
 use super::records::Quoting;
 use crate::options::{DayOptions, bucket_size};
 
@@ -26,6 +28,9 @@ pub struct Args {
     /// List rows that can't be read and go on, instead of stopping at the first
     #[arg(long)]
     pub skip_bad_rows: bool,
+    /// Let rosters grow however few rows they get, instead of stopping an import that would waste much memory
+    #[arg(long)]
+    pub allow_sparse: bool,
     #[command(flatten)]
     pub days: DayOptions,
     #[command(flatten)]
@@ -67,8 +72,12 @@ pub struct FormatOptions {
     #[arg(long, value_name = "COLUMN")]
     pub day: Option<String>,
     /// How days are spelled, in strftime's fields, such as '%d/%m/%Y'; a time may follow
-    #[arg(long, value_name = "FORMAT")]
-    pub date_format: Option<String>,
+    #[arg(long, value_name = "FORMAT", value_parser = DateFormat::new)]
+    pub date_format: Option<DateFormat>,
+    /// Time zone of timestamps that have no offset or zone of their own, such as UTC [default: that of the days]
+    #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
+    #[arg(value_parser = |zone: &str| Zone::parse(zone.as_bytes()))]
+    pub file_tz: Option<Zone>,
     /// Take users as they stand, even with spaces around them or looking like NULL, 42.0 or 1.02E+16
     #[arg(long)]
     pub verbatim_users: bool,

@@ -4,7 +4,7 @@ use signin_engine::text::{Quoted, decimal};
 
 use super::args::FormatOptions;
 use super::days::Days;
-use super::header::Wanted;
+use super::header::ColumnQuery;
 use super::records::{Record, Records};
 use crate::failure::{Failure, Result, failure, require};
 
@@ -12,6 +12,7 @@ const DELIMITERS: [u8; 4] = *b",\t;|";
 /// How far down a header may stand.
 const MAX_TITLE_ROWS: usize = 50;
 
+/// Where a file has its users and days.
 #[derive(Debug, PartialEq)]
 pub struct Columns {
     pub delimiter: u8,
@@ -31,8 +32,8 @@ impl Columns {
             head,
             options,
             days,
-            user: Wanted::user(options.user.as_deref()),
-            day: Wanted::day(options.day.as_deref()),
+            user: ColumnQuery::user(options.user.as_deref()),
+            day: ColumnQuery::day(options.day.as_deref()),
         };
         let mut found = Vec::new();
         for delimiter in DELIMITERS {
@@ -49,6 +50,7 @@ impl Columns {
         self.header.as_ref().is_some_and(|[user, day]| row.cell(self.user).ends_with(user) && row.cell(self.day) == day)
     }
 
+    /// For the summary.
     pub fn describe(&self) -> String {
         match &self.header {
             Some([user, day]) => {
@@ -59,12 +61,13 @@ impl Columns {
     }
 }
 
+/// The search for the columns in the `head` of a file.
 struct Finder<'a> {
     head: &'a [u8],
     options: &'a FormatOptions,
     days: &'a Days,
-    user: Wanted<'a>,
-    day: Wanted<'a>,
+    user: ColumnQuery<'a>,
+    day: ColumnQuery<'a>,
 }
 
 impl Finder<'_> {
@@ -81,9 +84,11 @@ impl Finder<'_> {
 
     fn under_header(&self, delimiter: u8) -> Result<Option<Columns>> {
         let found = self.search(delimiter, |row| {
-            let (users, days) = (self.user.candidates(row), self.day.candidates(row));
+            let users = self.user.candidates(row);
+            let days = self.day.candidates(row);
             let names = [row.cell(*users.first()?), row.cell(*days.first()?)];
-            // Columns given by number match any row, but a name has letters and is no value.
+            // Columns given by number match any row. It is a header only if both cells have letters, and the day's
+            // has no digits.
             let is_name = |cell: &[u8]| String::from_utf8_lossy(cell).contains(char::is_alphabetic);
             if !names.into_iter().all(is_name)
                 || self.day.position().is_some() && names[1].iter().any(u8::is_ascii_digit)
@@ -100,25 +105,32 @@ impl Finder<'_> {
         found.transpose()
     }
 
-    /// As SELECT INTO OUTFILE and COPY write by default.
+    /// The columns of a file that has no header, as SELECT INTO OUTFILE and COPY write by default.
     fn without_header(&self, delimiter: u8) -> Option<Columns> {
         self.search(delimiter, |row| {
             let columns = self.positions(row).filter(|(user, day)| *user.max(day) < row.len() && user != day);
-            let (width, line) = (row.len(), row.line);
-            Some(columns.map(|(user, day)| Columns { delimiter, user, day, width, line, header: None }))
+            Some(columns.map(|(user, day)| Columns {
+                delimiter,
+                user,
+                day,
+                width: row.len(),
+                line: row.line,
+                header: None,
+            }))
         })?
     }
 
+    /// The indexes of the user's and the day's column: as given by number, or as a row of two cells shows them.
     fn positions(&self, row: &Record) -> Option<(usize, usize)> {
         if self.options.user.is_some() || self.options.day.is_some() {
             return self.user.position().zip(self.day.position());
         }
-        // A number may look like a day and be a user, but not the other way round.
+        // A bare number such as 20250131 may be a user, so a cell like 2025-01-31 is the likelier day.
         let likeness = |index| {
             let cell = row.cell(index).trim_ascii();
             self.days.resembles(cell).then(|| decimal(cell).is_none())
         };
-        let (first, second) = (likeness(0), likeness(1));
+        let [first, second] = [0, 1].map(likeness);
         (row.len() == 2 && first != second).then_some(if first > second { (1, 0) } else { (0, 1) })
     }
 
@@ -157,7 +169,8 @@ mod tests {
 
     fn find(text: &str, user: Option<&str>, day: Option<&str>) -> Result<(char, usize, usize, u64, bool), String> {
         let options = FormatOptions { user: user.map(Into::into), day: day.map(Into::into), ..Default::default() };
-        let found = Columns::find(text.as_bytes(), &options, &Days::for_tests(None)).map_err(|error| error.message)?;
+        let found =
+            Columns::find(text.as_bytes(), &options, &Days::for_tests(None, None)).map_err(|error| error.message)?;
         Ok((found.delimiter.into(), found.user, found.day, found.line, found.header.is_some()))
     }
 

@@ -1,42 +1,219 @@
-//! A cell as a day. The spellings of exports are rewritten into the module's, and its clock does the rest.
+//! A cell as a day: in which zone its time lies, and whether the file puts the day or the month first.
 
-use jiff::civil::Date;
-use jiff::fmt::strtime::BrokenDownTime;
+use chrono::NaiveDateTime;
 use signin_engine::clock::Clock;
 use signin_engine::day::Day;
-use signin_engine::text::{Quoted, decimal, split_once};
+use signin_engine::text::Quoted;
+use signin_engine::zone::Zone;
 use signin_engine::{Error, Result, ensure, error};
 
-/// Spellings with one reading. Dots put the day first wherever they are in use.
-const SURE: &str = "%Y-%m-%d|%Y/%m/%d|%Y.%m.%d|%Y年%m月%d日|%d.%m.%Y|%d %B %Y|%d %b %Y|%d-%b-%Y|%d-%b-%y|\
-                    %B %d, %Y|%b %d, %Y|%B %d %Y|%b %d %Y|%A, %B %d, %Y|%A, %d %B %Y|%a, %d %b %Y";
-/// Day first and month first.
-const PAIRS: [[&str; 2]; 2] = [["%d/%m/%Y", "%m/%d/%Y"], ["%d-%m-%Y", "%m-%d-%Y"]];
-const OTHER_TIMES: [&str; 3] = ["%I:%M:%S%.f %p", "%I:%M %p", "%H%M%S"];
+use super::date_format::{DateFormat, Stamp, is_abbreviation};
+use super::spellings::{Reading, Spellings};
+use super::users::is_missing;
 
+/// Why a row gives no check-in.
+#[derive(Debug)]
+pub enum Problem {
+    Bad(Error),
+    /// The date is like `03/04/2025`, and no row has yet shown which of the numbers is the month.
+    OrderUnknown,
+    /// The date contradicts the order that an earlier one showed, so no such date in the file can be trusted.
+    MixedOrders(Error),
+}
+
+impl From<Error> for Problem {
+    fn from(error: Error) -> Self {
+        Self::Bad(error)
+    }
+}
+
+/// Which of day and month comes first. As a number, it is a position in [`Reading::ByOrder`].
+#[derive(Clone, Copy, PartialEq)]
+enum Order {
+    DayFirst,
+    MonthFirst,
+}
+
+impl Order {
+    fn describe(self) -> &'static str {
+        match self {
+            Self::DayFirst => "the day first",
+            Self::MonthFirst => "the month first",
+        }
+    }
+}
+
+/// What is known of the file's order.
+enum FileOrder {
+    Awaited,
+    /// The file has ended without showing one.
+    Missing,
+    /// The order, and the cell that showed it.
+    Shown(Order, String),
+}
+
+/// Reads the days of one file.
 pub struct Days {
     clock: Clock,
-    format: Option<String>,
+    format: Option<DateFormat>,
+    spellings: Spellings,
+    /// The zone of times that name none, if it isn't the clock's.
+    file_zone: Option<Zone>,
+    order: FileOrder,
+    saw_times: bool,
+    saw_times_without_zone: bool,
 }
 
 impl Days {
-    pub fn new(clock: Clock, format: Option<String>) -> Self {
-        Self { clock, format }
+    pub fn new(clock: Clock, format: Option<DateFormat>, file_zone: Option<Zone>) -> Result<Self> {
+        if let Some(word) = format.as_ref().and_then(DateFormat::abbreviation) {
+            ensure!(
+                file_zone.is_some(),
+                "--date-format has {word}, which may mean several zones; say which with --file-tz"
+            );
+        }
+        Ok(Self {
+            clock,
+            format,
+            spellings: Spellings::new(),
+            file_zone,
+            order: FileOrder::Awaited,
+            saw_times: false,
+            saw_times_without_zone: false,
+        })
     }
 
     pub fn clock(&self) -> &Clock {
         &self.clock
     }
 
-    #[inline]
-    pub fn read(&self, cell: &[u8]) -> Result<Day> {
+    /// The day of the next row. It takes no `today` or `yesterday`: a file must mean the same whenever it is imported.
+    pub fn read(&mut self, cell: &[u8]) -> Result<Day, Problem> {
         let cell = cell.trim_ascii();
-        let day = match &self.format {
-            Some(format) => self.in_format(format, cell).ok_or_else(|| {
-                error!("{} is not a day in the --date-format {}", Quoted(cell), Quoted(format.as_bytes()))
-            })?,
-            None => self.as_the_module_does(cell).map_or_else(|| self.in_other_spelling(cell), Ok)?,
+        let stamp = match self.reading(cell).ok_or_else(|| self.not_a_day(cell))? {
+            Reading::Sure(stamp) => stamp,
+            Reading::ByOrder([Some(one), Some(other)], formats) => self.choose(cell, [one, other], formats)?,
+            Reading::ByOrder([Some(stamp), None], _) => self.note_order(Order::DayFirst, cell).map(|()| stamp)?,
+            Reading::ByOrder([None, Some(stamp)], _) => self.note_order(Order::MonthFirst, cell).map(|()| stamp)?,
+            Reading::ByOrder([None, None], _) => return Err(self.not_a_day(cell).into()),
         };
+        let day = self.day_of(&stamp, cell)?;
+        self.check_range(day, cell)?;
+        self.saw_times |= !matches!(stamp, Stamp::Date(_));
+        self.saw_times_without_zone |= matches!(stamp, Stamp::Local(_, None));
+        Ok(day)
+    }
+
+    /// Whether the cell is meant as a day, though it may be ambiguous.
+    pub fn resembles(&self, cell: &[u8]) -> bool {
+        match self.reading(cell.trim_ascii()) {
+            Some(Reading::Sure(stamp)) => self.day_of(&stamp, cell).and_then(|day| self.check_range(day, cell)).is_ok(),
+            reading => reading.is_some(),
+        }
+    }
+
+    /// Whether [`Self::read`] may still answer [`Problem::OrderUnknown`].
+    pub fn awaits_order(&self) -> bool {
+        matches!(self.order, FileOrder::Awaited)
+    }
+
+    /// Says that the file has ended, so that a date with two readings is from now on a bad one.
+    pub fn stop_waiting_for_order(&mut self) {
+        if self.awaits_order() {
+            self.order = FileOrder::Missing;
+        }
+    }
+
+    /// For the summary: the order of day and month, if the file had to show it.
+    pub fn describe_order(&self) -> Option<String> {
+        let FileOrder::Shown(order, cell) = &self.order else { return None };
+        Some(format!("{}, as in {cell}", order.describe()))
+    }
+
+    /// For the summary: the zones that were applied, if the file has times.
+    pub fn describe_zones(&self) -> Option<String> {
+        let zone = self.clock.zone();
+        self.saw_times.then(|| match (self.saw_times_without_zone, &self.file_zone) {
+            (false, _) => format!("put into the days of {zone}"),
+            (true, Some(file_zone)) => format!("read as {file_zone} if they name no zone; put into the days of {zone}"),
+            (true, None) => format!("assumed to be in {zone} if they name no zone (see --file-tz)"),
+        })
+    }
+
+    fn reading(&self, cell: &[u8]) -> Option<Reading<'_>> {
+        let cell = str::from_utf8(cell).ok()?;
+        match &self.format {
+            Some(format) => format.read(cell).map(Reading::Sure),
+            None => self.spellings.read(cell),
+        }
+    }
+
+    /// Picks one of the two readings of a date like `03/04/2025`.
+    fn choose(&self, cell: &[u8], stamps: [Stamp; 2], formats: &[DateFormat; 2]) -> Result<Stamp, Problem> {
+        if let FileOrder::Shown(order, _) = self.order {
+            return Ok(stamps[order as usize].clone());
+        }
+        let one = self.day_of(&stamps[0], cell)?;
+        let other = self.day_of(&stamps[1], cell)?;
+        if one == other {
+            Ok(stamps[0].clone())
+        } else if self.awaits_order() {
+            Err(Problem::OrderUnknown)
+        } else {
+            Err(Problem::Bad(error!(
+                "{} could be {one} or {other}; say which with --date-format '{}' or '{}'",
+                Quoted(cell),
+                formats[0].text(),
+                formats[1].text()
+            )))
+        }
+    }
+
+    /// Records the order of a date that has only one reading.
+    fn note_order(&mut self, order: Order, cell: &[u8]) -> Result<(), Problem> {
+        match &self.order {
+            FileOrder::Shown(shown, _) if *shown == order => {}
+            FileOrder::Shown(shown, earlier) => {
+                return Err(Problem::MixedOrders(error!(
+                    "{} has {}, but {earlier} above has {}; export the dates again in one spelling, such as 2025-01-31",
+                    Quoted(cell),
+                    order.describe(),
+                    shown.describe()
+                )));
+            }
+            FileOrder::Awaited | FileOrder::Missing => self.order = FileOrder::Shown(order, Quoted(cell).to_string()),
+        }
+        Ok(())
+    }
+
+    fn day_of(&self, stamp: &Stamp, cell: &[u8]) -> Result<Day> {
+        match stamp {
+            Stamp::Date(date) => Ok(Day::from_date(*date)),
+            // Such a moment has no day, and its number would overflow one.
+            Stamp::Moment(seconds) if seconds.unsigned_abs() > 1 << 40 => Err(self.not_a_day(cell)),
+            Stamp::Moment(seconds) => Ok(self.clock.day_at(*seconds)),
+            Stamp::Local(local, zone) => match zone.as_ref().or(self.file_zone.as_ref()) {
+                Some(zone) => self.day_in_zone(*local, zone, cell),
+                None => Ok(self.clock.day_at_local(local.and_utc().timestamp())),
+            },
+        }
+    }
+
+    /// The day of a time on the clocks of `zone`. A clock change can make one such time stand for two moments.
+    fn day_in_zone(&self, local: NaiveDateTime, zone: &Zone, cell: &[u8]) -> Result<Day> {
+        let [earlier, later] = zone.moments_of(local).ok_or_else(|| self.not_a_day(cell))?;
+        let day = self.clock.day_at(earlier);
+        ensure!(
+            earlier == later || self.clock.day_at(later) == day,
+            "{} falls into a clock change in {zone}, so it could be {day} or {}; give it an offset",
+            Quoted(cell),
+            self.clock.day_at(later)
+        );
+        Ok(day)
+    }
+
+    fn check_range(&self, day: Day, cell: &[u8]) -> Result<()> {
+        ensure!(day >= Day::FIRST, "{} is before 1970", Quoted(cell));
         ensure!(
             day <= self.clock.today(),
             "{} is after today, which is {} in {}; is --tz right?",
@@ -44,93 +221,35 @@ impl Days {
             self.clock.today(),
             self.clock.zone()
         );
-        Ok(day)
+        Ok(())
     }
 
-    /// Whether the cell is meant as a day, though it may be ambiguous.
-    pub fn resembles(&self, cell: &[u8]) -> bool {
-        self.read(cell).is_ok() || PAIRS.as_flattened().iter().any(|format| self.in_format(format, cell).is_some())
-    }
-
-    /// Not `today` or `yesterday`: a file must mean the same whenever it is imported.
-    #[inline]
-    fn as_the_module_does(&self, cell: &[u8]) -> Option<Day> {
-        cell.first().filter(|first| first.is_ascii_digit()).and_then(|_| self.clock.parse_day(cell).ok())
-    }
-
-    fn in_other_spelling(&self, cell: &[u8]) -> Result<Day> {
-        if let Some(seconds) = unix_seconds(cell) {
-            return Ok(self.clock.day_at(seconds));
+    /// The error for a cell that can't be read, with the likeliest cause.
+    #[cold]
+    fn not_a_day(&self, cell: &[u8]) -> Error {
+        let shown = Quoted(cell);
+        let text = String::from_utf8_lossy(cell);
+        let after_time = text.split_once(':').map_or("", |(_, rest)| rest);
+        let abbreviation = after_time.split(' ').find(|word| is_abbreviation(word) && !matches!(*word, "UTC" | "GMT"));
+        if is_missing(cell) {
+            error!("the day is missing")
+        } else if let Some(word) =
+            abbreviation.filter(|word| self.format.as_ref().is_none_or(|format| !format.text().contains(word)))
+        {
+            error!(
+                "{shown} has {word}, which may mean several zones; write it out in --date-format, as in '%F %T {word}', \
+                 and name the zone with --file-tz"
+            )
+        } else if let Some(format) = &self.format {
+            error!("{shown} is not a day in the --date-format {}", Quoted(format.text().as_bytes()))
+        } else if text.parse().is_ok_and(|number| (25_569.0..100_000.0).contains(&number)) {
+            error!("{shown} looks like a spreadsheet's serial number; format the column as dates and save again")
+        } else {
+            error!(
+                "{shown} is not a real day since 1970 in a spelling with one reading; write it like 2025-01-31 or \
+                 2025-01-31 16:30:00, or give --date-format, such as '%d/%m/%y'"
+            )
         }
-        for [day_first, month_first] in PAIRS {
-            match [day_first, month_first].map(|format| self.in_format(format, cell)) {
-                [Some(one), Some(other)] if one != other => {
-                    return Err(error!(
-                        "{} could be {one} or {other}; say which with --date-format '{day_first}' or '{month_first}'",
-                        Quoted(cell)
-                    ));
-                }
-                [Some(day), _] | [_, Some(day)] => return Ok(day),
-                [None, None] => {}
-            }
-        }
-        // Without separators, only the full width has one reading: 20250131235959 or 20250131T235959Z.
-        let compact = (cell.len() >= 14).then_some("%Y%m%d");
-        SURE.split('|').chain(compact).find_map(|format| self.in_format(format, cell)).ok_or_else(|| not_a_day(cell))
-    }
-
-    /// Reads a cell that begins in `format` and may go on with a time.
-    fn in_format(&self, format: &str, cell: &[u8]) -> Option<Day> {
-        let (fields, length) = BrokenDownTime::parse_prefix(format, cell).ok()?;
-        let rest = str::from_utf8(&cell[length..]).ok()?;
-        if let Ok(moment) = fields.to_timestamp() {
-            return Some(self.clock.day_at(moment.as_second())).filter(|day| rest.is_empty() && *day >= Day::FIRST);
-        }
-        let date = fields.to_date().ok()?;
-        match (fields.hour(), rest) {
-            (None, "") => Day::from_civil(date.year() as u64, date.month() as u64, date.day() as u64)
-                .filter(|day| *day >= Day::FIRST),
-            (None, time) => self.at_time(date, time.trim_start_matches([',', ' ', 'T'])),
-            (Some(_), zone) => self.at_time(date, &format!("{}{zone}", fields.to_time().ok()?)),
-        }
-    }
-
-    fn at_time(&self, date: Date, time: &str) -> Option<Day> {
-        let other = OTHER_TIMES.iter().find_map(|format| {
-            let (fields, length) = BrokenDownTime::parse_prefix(format, time).ok()?;
-            Some(format!("{}{}", fields.to_time().ok()?, time.get(length..)?))
-        });
-        let time = other.as_deref().unwrap_or(time);
-        let in_utc = time.strip_suffix("UTC").or_else(|| time.strip_suffix("GMT"));
-        let moment = in_utc.map_or_else(|| format!("{date}T{time}"), |time| format!("{date}T{}Z", time.trim_end()));
-        self.as_the_module_does(moment.as_bytes())
-    }
-}
-
-/// What the module doesn't take: seconds before 2001 or with a fraction, microseconds and nanoseconds.
-fn unix_seconds(cell: &[u8]) -> Option<i64> {
-    let (whole, fraction) = split_once(cell, b'.').unwrap_or((cell, b"0"));
-    let per_second = match whole.len() {
-        9 | 10 => 1,
-        16 => 1_000_000,
-        19 => 1_000_000_000,
-        _ => return None,
-    };
-    decimal(fraction).and(decimal(whole)).map(|ticks| (ticks / per_second) as i64)
-}
-
-fn not_a_day(cell: &[u8]) -> Error {
-    let number = str::from_utf8(cell).ok().and_then(|text| text.parse::<f64>().ok());
-    if super::users::is_missing(cell) {
-        error!("the day is missing")
-    } else if number.is_some_and(|number| (25_569.0..100_000.0).contains(&number)) {
-        error!("{} looks like a spreadsheet's serial number; format the column as dates and save again", Quoted(cell))
-    } else {
-        error!(
-            "{} is not a real day since 1970 in a spelling with one reading; write it like 2025-01-31 or \
-             2025-01-31 16:30:00, or give --date-format, such as '%d/%m/%y'",
-            Quoted(cell)
-        )
     }
 }
 
@@ -142,14 +261,24 @@ mod tests {
 
     impl Days {
         /// In Shanghai, in June 2025.
-        pub fn for_tests(format: Option<&str>) -> Self {
+        pub fn for_tests(format: Option<&str>, file_zone: Option<&str>) -> Self {
             let clock = Clock::new(Zone::parse(b"Asia/Shanghai").ok(), DayStart::default(), 1_750_000_000);
-            Self::new(clock, format.map(Into::into))
+            let format = format.map(|format| DateFormat::new(format).unwrap());
+            Self::new(clock, format, file_zone.map(|zone| Zone::parse(zone.as_bytes()).unwrap())).unwrap()
+        }
+    }
+
+    fn read_in(days: &mut Days, cell: &str) -> String {
+        days.stop_waiting_for_order();
+        match days.read(cell.as_bytes()) {
+            Ok(day) => day.to_string(),
+            Err(Problem::Bad(error) | Problem::MixedOrders(error)) => error.to_string(),
+            Err(Problem::OrderUnknown) => unreachable!(),
         }
     }
 
     fn read(cell: &str, format: Option<&str>) -> String {
-        Days::for_tests(format).read(cell.as_bytes()).map_or_else(|error| error.to_string(), |day| day.to_string())
+        read_in(&mut Days::for_tests(format, None), cell)
     }
 
     #[test]
@@ -181,7 +310,10 @@ mod tests {
             ("today", "not a real day"),
             ("2025-02-30", "not a real day"),
             ("0000-00-00 00:00:00", "not a real day"),
-            ("2025-01-31 10:00 CST", "not a real day"),
+            ("2025-01-31 10:00 CST", "--file-tz"),
+            ("2025-01-31 10:00 CET", "--file-tz"),
+            ("2025-01-31 1000", "not a real day"),
+            ("Jan 2025", "not a real day"),
             ("2026-01-01", "after today, which is 2025-06-15 in Asia/Shanghai"),
         ] {
             assert!(read(cell, None).contains(cause), "{cell}: {}", read(cell, None));
@@ -195,5 +327,62 @@ mod tests {
         assert_eq!(read("20h00 03/04/2025 +0000", Some("%Hh%M %d/%m/%Y %z")), "2025-04-04");
         assert!(read("2025-04-03", Some("%d/%m/%Y")).contains("not a day in the --date-format"));
         assert!(read("03/04/2025", Some("%d/%m/%y")).contains("not a day in the --date-format"));
+    }
+
+    #[test]
+    fn a_zone_counts_however_the_format_gives_it() {
+        for (cell, format) in [
+            ("2025-01-30 11:00:00 America/New_York", "%F %T %Q"),
+            ("2025-01-30 11:00:00 America/New_York", "%F %T"),
+            ("2025-01-30 11:00:00 America/New_York", "%F"),
+            ("2025-01-30 11:00:00 America/New_York", "%F %T America/New_York"),
+            ("2025-01-30 11:00:00-05:00[America/New_York]", "%F %T%:z[%Q]"),
+            ("2025-01-30 11:00:00 -05:00", "%F %T %:Q"),
+            ("2025-01-30 11:00:00-05:00", "%F %T-05:00"),
+            ("2025-01-30 11:00:00 GMT-0500", "%F %T GMT%z"),
+            ("2025-01-30T16:00:00Z", "%FT%TZ"),
+            ("2025-01-30T16:00:00.000Z", "%FT%T.000Z"),
+            ("2025-01-30T16:00:00.250Z", "%FT%T%.fZ"),
+            ("2025-01-30T16:00:00.250Z", "%FT%T"),
+            ("Thu Jan 30 16:00:00 UTC 2025", "%a %b %d %T UTC %Y"),
+            ("Thu Jan 30 16:00:00 UTC 2025", "%a %b %d %T %Z %Y"),
+            ("2025-01-30 16 (UTC)", "%F %H (UTC)"),
+            ("1738252800", "%s"),
+        ] {
+            assert_eq!(read(cell, Some(format)), "2025-01-31", "{format}");
+        }
+        assert!(read("2025-01-30 11:00:00 EST", Some("%F %T %Z")).contains("--file-tz"));
+        assert!(read("2025-01-30 11:00:00 Mars/Olympus", Some("%F %T %Q")).contains("not a day"));
+    }
+
+    #[test]
+    fn the_files_zone_is_for_times_that_name_none() {
+        let mut days = Days::for_tests(None, Some("America/New_York"));
+        for (cell, day) in [
+            ("2025-01-30 10:59:59", "2025-01-30"),
+            ("2025-01-30 11:00:00", "2025-01-31"),
+            ("2025-05-30 11:59:59", "2025-05-30"),
+            ("2025-01-30 11:00:00Z", "2025-01-30"),
+            ("2025-01-30", "2025-01-30"),
+            ("2024-11-03 01:30:00", "2024-11-03"),
+        ] {
+            assert_eq!(read_in(&mut days, cell), day, "{cell}");
+        }
+    }
+
+    #[test]
+    fn a_time_that_a_clock_change_repeats_must_have_one_day() {
+        let clock = Clock::new(Zone::parse(b"-06:00").ok(), DayStart::default(), 1_750_000_000);
+        let mut days = Days::new(clock, None, Zone::parse(b"America/New_York").ok()).unwrap();
+        assert!(read_in(&mut days, "2024-11-03 01:30:00").contains("could be 2024-11-02 or 2024-11-03"));
+    }
+
+    #[test]
+    fn one_order_holds_for_the_whole_file() {
+        let mut days = Days::for_tests(None, None);
+        assert!(matches!(days.read(b"01/06/2025"), Err(Problem::OrderUnknown)));
+        assert_eq!(read_in(&mut days, "1/13/2025"), "2025-01-13");
+        assert_eq!(read_in(&mut days, "01/06/2025"), "2025-01-06");
+        assert!(matches!(days.read(b"14-01-2025"), Err(Problem::MixedOrders(_))));
     }
 }

@@ -1,19 +1,20 @@
 //! What an import must know of the server before it reads a row: its clock, and the highest bit that it accepts.
 
-use jiff::Timestamp;
+use std::time::UNIX_EPOCH;
+
 use redis::from_redis_value;
 use signin_engine::clock::Clock;
 use signin_engine::zone::{DayStart, Zone};
 
-use super::Args;
+use super::args::Args;
 use crate::failure::{Cause, Result, require, tell_user};
 use crate::server::{self, Call, Node, Role, Server, Settings};
 
 pub struct Destination {
-    /// `None` in a dry run.
+    /// `None` in a dry run that could reach no server.
     pub server: Option<Server>,
     pub clock: Clock,
-    /// Only in a dry run; otherwise the server is the judge, and it lets a roster be as long as it already is.
+    /// The setting `signin.max-user-offset`, if the login may read it.
     pub max_bit: Option<u64>,
 }
 
@@ -37,13 +38,13 @@ impl Destination {
         let clock = Clock::new(
             zone.filter(|zone| !zone.is_empty()).map(|zone| Zone::parse(zone.as_bytes())).transpose()?,
             start.map(|start| DayStart::parse(start.as_bytes())).transpose()?.unwrap_or_default(),
-            server.as_mut().and_then(time).unwrap_or_else(|| Timestamp::now().as_second()),
+            server
+                .as_mut()
+                .and_then(time)
+                .unwrap_or_else(|| UNIX_EPOCH.elapsed().map_or(0, |since| since.as_secs() as i64)),
         );
-        if args.dry_run {
-            let max_bit = settings.get("max-user-offset")?.and_then(|bit| bit.parse().ok());
-            return Ok(Self { server: None, clock, max_bit });
-        }
-        Ok(Self { server, clock, max_bit: None })
+        let max_bit = settings.get("max-user-offset").ok().flatten().and_then(|bit| bit.parse().ok());
+        Ok(Self { server, clock, max_bit })
     }
 }
 

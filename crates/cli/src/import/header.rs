@@ -23,14 +23,15 @@ const DAY_NAMES: Ranks = &[
     "time createdat created createdon createtime createdtime createdate createddate gmtcreate 时间 创建时间",
 ];
 
+/// A column that is looked for: by the name or number that was given, or else by its usual names.
 #[derive(Clone, Copy)]
-pub struct Wanted<'a> {
+pub struct ColumnQuery<'a> {
     option: &'static str,
     given: Option<&'a str>,
     usual: Ranks,
 }
 
-impl<'a> Wanted<'a> {
+impl<'a> ColumnQuery<'a> {
     pub fn user(given: Option<&'a str>) -> Self {
         Self { option: "--user", given, usual: USER_NAMES }
     }
@@ -77,7 +78,7 @@ impl<'a> Wanted<'a> {
     }
 }
 
-/// `User ID`, `user_id` and `userId` are one name.
+/// The name in lower case and without punctuation, so that `User ID`, `user_id` and `userId` are the same.
 fn plain(name: &[u8]) -> String {
     String::from_utf8_lossy(name).to_lowercase().chars().filter(|c| c.is_alphanumeric()).collect()
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::failure::{Result, require};
 
@@ -15,14 +15,15 @@ const CHUNK: usize = 256 << 10;
 
 pub type Stream = BufReader<Chain<Cursor<Vec<u8>>, Box<dyn Read>>>;
 
+/// An open file.
 pub struct Input {
+    /// The start of the text, in which the columns are looked for.
     pub head: Vec<u8>,
-    pub progress: ProgressBar,
     rest: Box<dyn Read>,
 }
 
 impl Input {
-    pub fn open(path: &Path, encoding: Option<&'static Encoding>) -> Result<Self> {
+    pub fn open(path: &Path, encoding: Option<&'static Encoding>, bar: &ProgressBar) -> Result<Self> {
         let (bytes, length): (Box<dyn Read>, _) = if is_stdin(path) {
             require!(!io::stdin().is_terminal(), Usage, "it is a terminal; name a file to import, or pipe one in");
             (Box::new(io::stdin()), None)
@@ -31,16 +32,16 @@ impl Input {
             let length = Some(file.metadata()?).filter(|about| about.is_file()).map(|about| about.len());
             (Box::new(file), length)
         };
-        let progress = progress_bar(length);
+        set_layout(bar, length);
         let mut text = DecodeReaderBytesBuilder::new()
             .encoding(encoding)
             .bom_override(true)
             .utf8_passthru(true)
             .strip_bom(true)
-            .build(progress.wrap_read(bytes));
+            .build(bar.wrap_read(bytes));
         let mut head = Vec::new();
         text.by_ref().take(CHUNK as u64).read_to_end(&mut head)?;
-        Ok(Self { head, progress, rest: Box::new(text) })
+        Ok(Self { head, rest: Box::new(text) })
     }
 
     /// All of the text, from its start.
@@ -49,6 +50,7 @@ impl Input {
     }
 }
 
+/// What messages call the file.
 pub fn name(path: &Path) -> String {
     if is_stdin(path) { "standard input".into() } else { path.display().to_string() }
 }
@@ -57,11 +59,14 @@ fn is_stdin(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
-fn progress_bar(length: Option<u64>) -> ProgressBar {
-    let (bar, layout) = match length {
-        Some(length) => (ProgressBar::new(length), "{wide_bar} {percent}% of {total_bytes}, {eta} left"),
-        None => (ProgressBar::no_length(), "{spinner} {bytes} read, {bytes_per_sec}"),
+/// Shows how much is left if the length of the file is known, and otherwise how much was read.
+fn set_layout(bar: &ProgressBar, length: Option<u64>) {
+    let layout = match length {
+        Some(_) => "{wide_bar} {percent}% of {total_bytes}, {eta} left",
+        None => "{spinner} {bytes} read, {bytes_per_sec}",
     };
-    bar.with_style(ProgressStyle::with_template(layout).expect("the layouts are valid"))
-        .with_finish(ProgressFinish::AndClear)
+    bar.set_style(ProgressStyle::with_template(layout).expect("the layouts are valid"));
+    if let Some(length) = length {
+        bar.set_length(length);
+    }
 }

@@ -23,13 +23,15 @@ pub enum Quoting {
     None,
 }
 
+/// One row of the file, cut into cells.
 pub struct Record {
     /// Where it begins, from 1.
     pub line: u64,
     /// Whether a quoted cell holds a line break.
     pub spans_lines: bool,
-    /// Buffers of a fixed size, in which the first `cells` ends count.
+    /// The text of all the cells, in a buffer of a fixed size.
     bytes: Vec<u8>,
+    /// Where each cell ends in `bytes`. Only the first `cells` entries belong to this record.
     ends: Vec<usize>,
     cells: usize,
 }
@@ -58,6 +60,7 @@ impl Record {
     }
 }
 
+/// Reads one record after another into the same buffers.
 pub struct Records<R> {
     input: R,
     parser: Reader,
@@ -81,15 +84,18 @@ impl<R: BufRead> Records<R> {
     #[inline]
     pub fn next(&mut self) -> Result<Option<&Record>> {
         self.skip_line_ends()?;
-        let (line, newlines) = (self.line, self.parser.line());
-        let (mut length, mut cells) = (0, 0);
+        let line = self.line;
+        let newlines = self.parser.line();
+        let mut length = 0;
+        let mut cells = 0;
         loop {
             let input = self.input.fill_buf()?;
             let (state, read, written, ended) =
                 self.parser.read_record(input, &mut self.record.bytes[length..], &mut self.record.ends[cells..]);
             self.last_byte = input[..read].last().copied().unwrap_or(0);
             self.input.consume(read);
-            (length, cells) = (length + written, cells + ended);
+            length += written;
+            cells += ended;
             match state {
                 ReadRecordResult::InputEmpty => {}
                 ReadRecordResult::Record => break,
@@ -104,7 +110,9 @@ impl<R: BufRead> Records<R> {
         }
         let breaks = self.parser.line() - newlines - u64::from(self.last_byte == b'\n');
         self.line += breaks + 1;
-        (self.record.line, self.record.spans_lines, self.record.cells) = (line, breaks > 0, cells);
+        self.record.line = line;
+        self.record.spans_lines = breaks > 0;
+        self.record.cells = cells;
         Ok(Some(&self.record))
     }
 

@@ -4,10 +4,11 @@ use signin_engine::day::Day;
 use signin_engine::{Result, ensure};
 
 use super::columns::Columns;
-use super::days::Days;
+use super::days::{Days, Problem};
 use super::records::Record;
 use super::users::{User, Users};
 
+/// One check-in, and the line that it stands on.
 #[derive(Clone, Copy)]
 pub struct Row<'a> {
     pub user: User<'a>,
@@ -15,10 +16,11 @@ pub struct Row<'a> {
     pub line: u64,
 }
 
+/// Reads the records of one file.
 pub struct Rows {
-    columns: Columns,
+    pub columns: Columns,
     users: Users,
-    days: Days,
+    pub days: Days,
     /// The last cell that was read as a day: in a sorted file, the next one is the same.
     last_cell: Vec<u8>,
     last_day: Option<Day>,
@@ -36,7 +38,7 @@ impl Rows {
 
     /// `None` for a title, a header or a blank row.
     #[inline]
-    pub fn read<'a>(&mut self, record: &'a Record) -> Result<Option<Row<'a>>> {
+    pub fn read<'a>(&mut self, record: &'a Record) -> Result<Option<Row<'a>>, Problem> {
         if record.line < self.columns.line {
             return Ok(None);
         }
@@ -46,17 +48,27 @@ impl Rows {
         }
     }
 
+    /// The user's and the day's cell of a record.
+    pub fn cells<'a>(&self, record: &'a Record) -> [&'a [u8]; 2] {
+        [record.cell(self.columns.user), record.cell(self.columns.day)]
+    }
+
+    /// The check-in that the two [`Self::cells`] of a record give.
     #[inline]
-    fn row<'a>(&mut self, record: &'a Record) -> Result<Row<'a>> {
-        if record.len() > self.columns.width || record.spans_lines {
-            self.check_shape(record)?;
-        }
-        let user = self.users.read(record.cell(self.columns.user))?;
-        Ok(Row { user, day: self.day(record.cell(self.columns.day))?, line: record.line })
+    pub fn read_cells<'a>(&mut self, [user, day]: [&'a [u8]; 2], line: u64) -> Result<Row<'a>, Problem> {
+        Ok(Row { user: self.users.read(user)?, day: self.day(day)?, line })
     }
 
     #[inline]
-    fn day(&mut self, cell: &[u8]) -> Result<Day> {
+    fn row<'a>(&mut self, record: &'a Record) -> Result<Row<'a>, Problem> {
+        if record.len() > self.columns.width || record.spans_lines {
+            self.check_shape(record)?;
+        }
+        self.read_cells(self.cells(record), record.line)
+    }
+
+    #[inline]
+    fn day(&mut self, cell: &[u8]) -> Result<Day, Problem> {
         if let Some(day) = self.last_day.filter(|_| self.last_cell == cell) {
             return Ok(day);
         }

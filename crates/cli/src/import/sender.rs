@@ -1,72 +1,105 @@
 //! Sends batches on a thread of its own, so that the file is read while the server works.
 
-use std::sync::mpsc::{SyncSender, sync_channel};
-use std::thread::{self, JoinHandle};
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::thread::{Scope, ScopedJoinHandle};
 
-use redis::Value;
+use redis::from_redis_value;
 
 use super::batches::{Batch, Source};
-use crate::failure::{Cause, Failure};
-use crate::server::{Server, Writer};
+use super::growth::Growth;
+use super::progress::Progress;
+use crate::failure::{Cause, Failure, Result, failure};
+use crate::server::Writer;
 
 const QUEUED_BATCHES: usize = 2;
+/// How much may wait for later rows to justify it. That is about 20 million rows, which justify 20 GB of rosters.
+const MAX_HELD_BYTES: usize = 256 << 20;
 
-/// What the server has acknowledged.
-#[derive(Default)]
-pub struct Written {
-    pub rows: u64,
-    pub new: u64,
-    /// Whether anything was sent at all.
-    pub begun: bool,
-    pub failure: Option<Failure>,
+/// What becomes of the batches.
+pub struct Delivery<'a> {
+    /// `None` in a dry run that could reach no server.
+    pub writer: Option<Writer>,
+    pub dry_run: bool,
+    /// `None` if rosters may grow freely.
+    pub growth: Option<Growth<'a>>,
+    pub progress: &'a Progress,
 }
 
-pub struct Sender {
+/// The reader's end of the sending thread.
+pub struct Sender<'scope> {
     queue: SyncSender<Batch>,
-    thread: JoinHandle<Written>,
+    thread: ScopedJoinHandle<'scope, Result<()>>,
 }
 
-impl Sender {
-    pub fn start(server: Server) -> Self {
-        let (queue, batches) = sync_channel::<Batch>(QUEUED_BATCHES);
-        let thread = thread::spawn(move || {
-            let mut written = Written::default();
-            let mut writer = Writer::new(server);
-            written.failure = batches.into_iter().try_for_each(|batch| written.write(&mut writer, &batch)).err();
-            written
-        });
-        Self { queue, thread }
+impl<'scope> Sender<'scope> {
+    pub fn start(scope: &'scope Scope<'scope, '_>, delivery: Delivery<'scope>) -> Self {
+        let (queue, batches) = sync_channel(QUEUED_BATCHES);
+        Self { queue, thread: scope.spawn(move || delivery.run(batches)) }
     }
 
-    /// False once sending has failed; [`Self::finish`] then says why.
-    pub fn send(&self, batches: Vec<Batch>) -> bool {
-        batches.into_iter().all(|batch| self.queue.send(batch).is_ok())
+    /// Fails once the thread has; [`Self::finish`] then says why.
+    pub fn send(&self, batches: Vec<Batch>) -> Result<()> {
+        batches
+            .into_iter()
+            .try_for_each(|batch| self.queue.send(batch))
+            .map_err(|_| failure!(Refused, "sending failed"))
     }
 
-    pub fn finish(self) -> Written {
+    /// Waits until all that was queued is sent.
+    pub fn finish(self) -> Result<()> {
         drop(self.queue);
         self.thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
 }
 
-impl Written {
-    fn write(&mut self, writer: &mut Writer, batch: &Batch) -> Result<(), Failure> {
-        self.begun = true;
-        let written = writer.write(&batch.calls)?;
-        for (source, answer) in batch.sources.iter().zip(written.answers) {
-            let reply = answer.map_err(|failure| locate(failure, *source))?;
-            self.rows += source.rows as u64;
-            if let (Value::Int(new), false) = (reply, written.repeated) {
-                self.new += new.unsigned_abs();
+impl Delivery<'_> {
+    fn run(mut self, batches: Receiver<Batch>) -> Result<()> {
+        let mut held = Vec::new();
+        for batch in batches {
+            if let Some(growth) = &mut self.growth {
+                growth.add(&batch, self.writer.as_mut().map(Writer::server))?;
+            }
+            held.push(batch);
+            if self.growth.as_ref().is_none_or(Growth::is_justified) {
+                held.drain(..).try_for_each(|batch| self.write(&batch))?;
+            } else if held.iter().map(|batch| batch.bytes).sum::<usize>() > MAX_HELD_BYTES {
+                break;
             }
         }
+        if let Some(growth) = self.growth.filter(|_| !held.is_empty()) {
+            return Err(growth.refusal());
+        }
+        // The file may have ended long after its last batch.
+        self.writer.as_mut().map(Writer::confirm).transpose()?;
         Ok(())
+    }
+
+    fn write(&mut self, batch: &Batch) -> Result<()> {
+        let Some(writer) = self.writer.as_mut().filter(|_| !self.dry_run) else { return Ok(()) };
+        self.progress.acknowledged().begun = true;
+        let written = writer.write(&batch.calls)?;
+        let mut acknowledged = self.progress.acknowledged();
+        let mut refusal = None;
+        for (source, answer) in batch.sources.iter().zip(written.answers) {
+            let rows = source.rows as u64;
+            match answer {
+                Ok(_) if written.repeated => acknowledged.sent_twice += rows,
+                Ok(reply) => {
+                    let new: u64 = from_redis_value(reply)?;
+                    acknowledged.new += new;
+                    acknowledged.already_there += rows - new;
+                }
+                Err(failure) => refusal = refusal.or_else(|| Some(with_rows(failure, source))),
+            }
+        }
+        refusal.map_or(Ok(()), Err)
     }
 }
 
-fn locate(failure: Failure, Source { day, line, .. }: Source) -> Failure {
+/// Names the rows of a call that the server refused.
+fn with_rows(failure: Failure, source: &Source) -> Failure {
     if failure.cause != Cause::Refused {
         return failure;
     }
-    failure.about(format_args!("the server refused the rows of {day}, among them line {line}"))
+    failure.about(format_args!("the server refused the rows of {}, among them line {}", source.place.day, source.line))
 }

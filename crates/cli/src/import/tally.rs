@@ -4,9 +4,11 @@ use std::time::Duration;
 
 use signin_engine::day::{Day, Span};
 
-use super::sender::Written;
+use super::progress::Acknowledged;
+use super::rows::Rows;
 use crate::numbers::{counted, grouped};
 
+/// Counts of a file's rows.
 pub struct Tally {
     pub rows: u64,
     pub bad_rows: u64,
@@ -20,40 +22,47 @@ impl Tally {
         Self { rows: 0, bad_rows: 0, other_rows: 0, days: Span::new(Day::LAST, Day::FIRST) }
     }
 
+    /// Counts a good row.
     #[inline]
     pub fn add(&mut self, day: Day) {
         self.rows += 1;
         self.days = Span::new(self.days.first.min(day), self.days.last.max(day));
     }
 
-    /// `written` is `None` after a dry run.
-    pub fn summary(&self, columns: &str, written: Option<&Written>, took: Duration) -> String {
+    /// The lines that end an import. `acknowledged` is `None` after a dry run.
+    pub fn summary(&self, file: &Rows, acknowledged: Option<Acknowledged>, took: Duration) -> String {
         let rows = counted(self.rows, "row");
-        let mut lines = match written {
-            None => vec![format!("Checked {rows}; nothing was written.")],
-            Some(written) => vec![
+        let seconds = took.as_secs_f64();
+        let mut summary = match acknowledged {
+            None => format!("Checked {rows}; nothing was written."),
+            Some(_) => {
                 format!(
-                    "Imported {rows} in {:.2} s ({} a second).",
-                    took.as_secs_f64(),
-                    grouped((self.rows as f64 / took.as_secs_f64()) as u64)
-                ),
-                format!(
-                    "  check-ins: {} new, {} already there",
-                    grouped(written.new),
-                    grouped(written.rows - written.new)
-                ),
-            ],
+                    "Imported {rows} in {seconds:.2} s ({} a second).",
+                    grouped((self.rows as f64 / seconds) as u64)
+                )
+            }
         };
-        if !self.days.is_empty() {
-            lines.push(format!("  days:      {} to {}", self.days.first, self.days.last));
+        let not_data = || format!("{} (title, blank or the header again)", counted(self.other_rows, "row"));
+        let details = [
+            ("check-ins:", acknowledged.map(describe_checkins)),
+            ("days:", (!self.days.is_empty()).then(|| format!("{} to {}", self.days.first, self.days.last))),
+            ("dates:", file.days.describe_order()),
+            ("times:", file.days.describe_zones()),
+            ("columns:", Some(file.columns.describe())),
+            ("not data:", (self.other_rows > 0).then(not_data)),
+            ("left out:", (self.bad_rows > 0).then(|| counted(self.bad_rows, "bad row"))),
+        ];
+        for (label, detail) in details {
+            summary.extend(detail.map(|detail| format!("\n  {label:<10} {detail}")));
         }
-        lines.push(format!("  columns:   {columns}"));
-        if self.other_rows > 0 {
-            lines.push(format!("  not data:  {} (title, blank or the header again)", counted(self.other_rows, "row")));
-        }
-        if self.bad_rows > 0 {
-            lines.push(format!("  left out:  {}", counted(self.bad_rows, "bad row")));
-        }
-        lines.join("\n")
+        summary
+    }
+}
+
+fn describe_checkins(Acknowledged { new, already_there, sent_twice, .. }: Acknowledged) -> String {
+    let known = format!("{} new, {} already there", grouped(new), grouped(already_there));
+    match sent_twice {
+        0 => known,
+        _ => format!("{known}, {} sent twice after an interruption (stored, and perhaps new)", grouped(sent_twice)),
     }
 }

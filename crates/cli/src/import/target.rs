@@ -2,9 +2,8 @@
 
 use signin_engine::bucket::Bucket;
 use signin_engine::clock::Clock;
-use signin_engine::day::Day;
+use signin_engine::day::{Day, Span};
 use signin_engine::pattern::{Layout, Pattern};
-use signin_engine::slot::hash_tag;
 use signin_engine::syntax::Opt;
 use signin_engine::text::Quoted;
 use signin_engine::{Result, ensure};
@@ -12,49 +11,115 @@ use signin_engine::{Result, ensure};
 use super::args::KeyOptions;
 use super::rows::Row;
 use crate::options::option;
-use crate::server::Call;
+use crate::server::{Call, pack};
 
 /// What a call may cost the server, in bits set in a roster: about half a millisecond.
 const CALL_BUDGET: usize = 2000;
 /// A key of the user's own, or an entry in the ID map, costs about this many such bits.
 const LOOKUP_COST: usize = 8;
 
-/// A pattern whose hash tag may hold a field that the module doesn't fill in.
-enum Template {
-    Fixed(Vec<u8>),
-    ByBucket(Vec<u8>),
-    /// The text around each `%u` in the tag.
-    ByUser(Vec<String>),
+/// What the rows of one call have in common.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Place {
+    pub day: Day,
+    /// 0 if there are no buckets.
+    bucket: u64,
 }
 
-impl Template {
-    fn new(text: &str) -> Self {
-        let tag = hash_tag(text.as_bytes()).unwrap_or_default();
-        if text.replace("%%", "").contains("%b") {
-            Self::ByBucket(text.into())
-        } else if text[tag.clone()].contains("%u") {
-            let mut pieces: Vec<_> = text[..tag.end].split("%u").map(str::to_owned).collect();
-            pieces.last_mut().expect("split yields a piece").push_str(&text[tag.end..]);
-            Self::ByUser(pieces)
+/// The users of one call, already in the wire format.
+#[derive(Default)]
+pub struct PackedUsers {
+    bytes: Vec<u8>,
+    count: usize,
+}
+
+impl PackedUsers {
+    #[inline]
+    pub fn push(&mut self, user: &[u8]) {
+        pack(user, &mut self.bytes);
+        self.count += 1;
+    }
+
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// The bytes that are allocated.
+    pub fn memory(&self) -> usize {
+        self.bytes.capacity()
+    }
+}
+
+/// What the tool fills into a pattern before the module sees it.
+#[derive(Clone, Copy, PartialEq)]
+enum Filling {
+    Nothing,
+    Bucket,
+    /// A cluster routes a call by its hash tag, so a `%u` there can't be left to the module.
+    User,
+}
+
+/// The value of `--key` or of an `--also`.
+struct KeyPattern {
+    text: String,
+    filling: Filling,
+    /// The pattern itself or, if it has `%b`, that of bucket 0.
+    parsed: Pattern<'static>,
+}
+
+impl KeyPattern {
+    /// Refuses a pattern that doesn't keep all users apart.
+    fn new(text: &str, keys: &KeyOptions, on_cluster: bool) -> Result<Self> {
+        let shown = Quoted(text.as_bytes());
+        let by_bucket = Bucket::is_template(text.as_bytes());
+        let sample = if by_bucket { Bucket::of(0, 1).fill(text.as_bytes())? } else { text.into() };
+        let parsed = Pattern::parse(&sample)?.into_owned();
+        ensure!(!by_bucket || keys.bucket_size.is_some(), "{shown} has %b, so it needs --bucket-size");
+        if parsed.layout() == Layout::Roster {
+            ensure!(by_bucket || keys.bucket_size.is_none(), "--bucket-size needs %b in the hash tag of {shown}");
         } else {
-            Self::Fixed(text.into())
+            ensure!(
+                parsed.has_user(),
+                "{shown} would put all users in one history; add %u, or use a key a day, as in sign:%Y%m%d"
+            );
+            ensure!(
+                parsed.layout() != Layout::Plain || keys.origin.is_some(),
+                "{shown} has no date fields, so it needs --origin, the day of bit 0"
+            );
         }
+        let filling = if by_bucket {
+            Filling::Bucket
+        } else if on_cluster && parsed.has_user() && parsed.has_field_in_tag() {
+            Filling::User
+        } else {
+            Filling::Nothing
+        };
+        Ok(Self { text: text.into(), filling, parsed })
     }
 
+    fn is_roster(&self) -> bool {
+        self.parsed.layout() == Layout::Roster
+    }
+
+    /// The pattern that a call names.
     fn fill(&self, bucket: Bucket, user: &[u8]) -> Result<Vec<u8>> {
-        match self {
-            Self::Fixed(text) => Ok(text.clone()),
-            Self::ByBucket(text) => bucket.fill(text),
-            Self::ByUser(pieces) => Ok(pieces.iter().map(String::as_bytes).collect::<Vec<_>>().join(user)),
+        match self.filling {
+            Filling::Nothing => Ok(self.text.clone().into()),
+            Filling::Bucket => bucket.fill(self.text.as_bytes()),
+            Filling::User => Ok(self.parsed.text_for_user(user)),
         }
     }
 }
 
+/// The patterns and options that all calls of an import share.
 pub struct Target {
-    templates: Vec<Template>,
+    /// `--key`, and then each `--also`.
+    patterns: Vec<KeyPattern>,
     options: Vec<String>,
     bucket_size: Option<u64>,
     origin: Day,
+    /// The days for which every pattern has a key.
+    days: Span,
     /// Whether a user's number is a bit in some roster.
     numbers_are_bits: bool,
     /// Whether the module must be told the user, which it need not if the tool has filled in every `%u`.
@@ -66,16 +131,15 @@ pub struct Target {
 
 impl Target {
     /// `day_words` are the call's TZ and DAYSTART.
-    pub fn new(keys: &KeyOptions, day_words: Vec<String>, clock: &Clock) -> Result<Self> {
-        let texts: Vec<_> = std::iter::once(&keys.key).chain(&keys.also).collect();
-        let templates: Vec<_> = texts.iter().map(|text| Template::new(text)).collect();
-        let mut patterns = Vec::new();
-        for (template, text) in templates.iter().zip(texts) {
-            patterns.push(sample(template, Quoted(text.as_bytes()), keys)?);
-        }
-        let has = |layout| patterns.iter().any(|pattern| pattern.layout() == layout);
-        let bucketed = templates.iter().any(|template| matches!(template, Template::ByBucket(_)));
-        ensure!(bucketed || keys.bucket_size.is_none(), "--bucket-size needs %b in the key, as in sign:{{b%b}}:%Y%m%d");
+    pub fn new(keys: &KeyOptions, day_words: Vec<String>, clock: &Clock, on_cluster: bool) -> Result<Self> {
+        let texts = std::iter::once(&keys.key).chain(&keys.also);
+        let patterns = texts.map(|text| KeyPattern::new(text, keys, on_cluster)).collect::<Result<Vec<_>>>()?;
+        let has = |layout| patterns.iter().any(|pattern| pattern.parsed.layout() == layout);
+        let fills = |filling| patterns.iter().any(|pattern| pattern.filling == filling);
+        ensure!(
+            fills(Filling::Bucket) || keys.bucket_size.is_none(),
+            "--bucket-size needs %b in the key, as in sign:{{b%b}}:%Y%m%d"
+        );
         ensure!(has(Layout::Roster) || keys.ids.is_none(), "--ids is for rosters; a history takes any user as it is");
         ensure!(has(Layout::Plain) || keys.origin.is_none(), "--origin is for a pattern without date fields");
         ensure!(
@@ -91,35 +155,64 @@ impl Target {
             option(Opt::Origin, origin),
             option(Opt::FirstBit, keys.first_bit),
         ];
-        let histories = patterns.iter().filter(|pattern| pattern.layout() != Layout::Roster).count();
+        let histories = patterns.iter().filter(|pattern| !pattern.is_roster()).count();
         let cost = patterns.len() - histories + LOOKUP_COST * (histories + usize::from(keys.ids.is_some()));
-        let tag_per_user = templates.iter().any(|template| matches!(template, Template::ByUser(_)));
+        let tag_per_user = fills(Filling::User);
         Ok(Self {
-            templates,
             options: options.concat(),
             bucket_size: keys.bucket_size,
             origin: origin.unwrap_or(Day::FIRST),
+            days: patterns.iter().fold(Span::ALL, |days, pattern| days.within(pattern.parsed.days())),
             numbers_are_bits: has(Layout::Roster) && keys.ids.is_none(),
-            names_users: has(Layout::Roster) || patterns.iter().any(Pattern::has_user),
+            names_users: patterns.iter().any(|pattern| pattern.filling != Filling::User),
             tag_per_user,
             users_per_call: if tag_per_user { 1 } else { (CALL_BUDGET / cost).max(1) },
+            patterns,
         })
     }
 
+    /// Whether users must be whole numbers.
     pub fn needs_numbers(&self) -> bool {
         self.numbers_are_bits || self.bucket_size.is_some()
     }
 
-    /// The index of the row's bucket; 0 if there are none.
+    /// Whether a user's number alone can make a roster longer than `bits`.
+    pub fn has_rosters_over(&self, bits: u64) -> bool {
+        self.numbers_are_bits && self.bucket_size.is_none_or(|size| size > bits)
+    }
+
+    /// How many rosters each row goes into.
+    pub fn roster_count(&self) -> usize {
+        self.patterns.iter().filter(|pattern| pattern.is_roster()).count()
+    }
+
+    /// The names of the rosters of a day and bucket.
+    pub fn roster_names(&self, place: Place) -> Result<Vec<Vec<u8>>> {
+        let mut names = Vec::new();
+        for pattern in self.patterns.iter().filter(|pattern| pattern.is_roster()) {
+            let text = pattern.fill(self.bucket(place), b"")?;
+            names.extend(Pattern::parse(&text)?.with_roster(place.day, <[u8]>::to_vec));
+        }
+        Ok(names)
+    }
+
+    /// Which rows this one can share a call with.
     #[inline]
-    pub fn bucket(&self, row: Row) -> u64 {
-        self.bucket_size.map_or(0, |size| row.user.number / size)
+    pub fn place(&self, row: Row) -> Place {
+        Place { day: row.day, bucket: self.bucket_size.map_or(0, |size| row.user.number / size) }
     }
 
     /// Refuses a row that has no place in these keys.
     #[inline]
     pub fn check(&self, row: Row) -> Result<()> {
         ensure!(row.day >= self.origin, "{} is before the --origin, {}", row.day, self.origin);
+        ensure!(
+            self.days.contains(row.day),
+            "{} has no key: the pattern names only {} to {}",
+            row.day,
+            self.days.first,
+            self.days.last
+        );
         ensure!(
             !self.tag_per_user || !row.user.text.iter().any(|byte| b"%{}".contains(byte)),
             "the user {} has a %, {{ or }}, so it can't stand in a hash tag",
@@ -128,49 +221,39 @@ impl Target {
         Ok(())
     }
 
-    /// The bit that the row sets in a roster, if its number decides that.
-    pub fn bit(&self, row: Row) -> Option<u64> {
-        self.numbers_are_bits.then(|| self.bucket_size.map_or(row.user.number, |size| row.user.number % size))
+    /// The bit of a user in a roster, if the user's number decides that.
+    #[inline]
+    pub fn bit(&self, user: u64) -> Option<u64> {
+        self.numbers_are_bits.then(|| self.bucket_size.map_or(user, |size| user % size))
     }
 
-    /// The call for `count` packed `users`, of whom `user` is the last. Its reply is how many are new.
-    pub fn call(&self, day: Day, bucket: u64, user: &[u8], count: usize, users: &[u8]) -> Result<Call> {
-        let bucket = Bucket { index: bucket, size: self.bucket_size.unwrap_or(1) };
-        let keys = self.templates.iter().map(|template| template.fill(bucket, user)).collect::<Result<Vec<_>>>()?;
-        let (day, mut digits) = (day.spelled(), [itoa::Buffer::new(); 3]);
-        let [index, size, length] = &mut digits;
+    /// The call that checks `users` in, of whom `last_user` is the last. Its reply is how many are new.
+    pub fn call(&self, place: Place, last_user: &[u8], users: &PackedUsers) -> Result<Call> {
+        let bucket = self.bucket(place);
+        let keys = self.patterns.iter().map(|pattern| pattern.fill(bucket, last_user)).collect::<Result<Vec<_>>>()?;
+        let day = place.day.spelled();
+        let [index, size, count] = &mut [itoa::Buffer::new(); 3];
+        let keyword = |option: Opt| option.keyword().as_bytes();
+
         let mut words: Vec<&[u8]> = Vec::with_capacity(16);
-        words.extend([b"SIGNIN.CHECKIN", &keys[0][..], b"DAY", &day]);
-        words.extend(keys[1..].iter().flat_map(|key| [b"ALSO", &key[..]]));
+        words.extend([b"SIGNIN.CHECKIN", &keys[0][..], keyword(Opt::Day), &day]);
+        words.extend(keys[1..].iter().flat_map(|key| [keyword(Opt::Also), key]));
         words.extend(self.options.iter().map(String::as_bytes));
         if self.numbers_are_bits && self.bucket_size.is_some() {
-            words.extend(["BUCKET", index.format(bucket.index), size.format(bucket.size)].map(str::as_bytes));
+            words.extend([
+                keyword(Opt::Bucket),
+                index.format(bucket.index).as_bytes(),
+                size.format(bucket.size).as_bytes(),
+            ]);
         }
         if !self.names_users {
             return Ok(Call::keyed(&words));
         }
-        words.extend(["TOTAL", "USERS", length.format(count)].map(str::as_bytes));
-        Ok(Call::with_tail(&words, count, users))
+        words.extend([keyword(Opt::Total), keyword(Opt::Users), count.format(users.count).as_bytes()]);
+        Ok(Call::with_tail(&words, users.count, &users.bytes))
     }
-}
 
-/// The pattern that a template gives some user, after checking that it keeps all users apart.
-fn sample(template: &Template, shown: Quoted, keys: &KeyOptions) -> Result<Pattern<'static>> {
-    let pattern = Pattern::parse(&template.fill(Bucket::of(0, 1), b"0")?)?.into_owned();
-    let (by_bucket, by_user) = (matches!(template, Template::ByBucket(_)), matches!(template, Template::ByUser(_)));
-    ensure!(!by_bucket || keys.bucket_size.is_some(), "{shown} has %b, so it needs --bucket-size");
-    if pattern.layout() == Layout::Roster {
-        ensure!(!by_user, "{shown} has a day field, so each key holds all users and can't have %u");
-        ensure!(by_bucket || keys.bucket_size.is_none(), "--bucket-size needs %b in the hash tag of {shown}");
-    } else {
-        ensure!(
-            by_user || pattern.has_user(),
-            "{shown} would put all users in one history; add %u, or use a key a day, as in sign:%Y%m%d"
-        );
-        ensure!(
-            pattern.layout() != Layout::Plain || keys.origin.is_some(),
-            "{shown} has no date fields, so it needs --origin, the day of bit 0"
-        );
+    fn bucket(&self, place: Place) -> Bucket {
+        Bucket { index: place.bucket, size: self.bucket_size.unwrap_or(1) }
     }
-    Ok(pattern)
 }

@@ -5,6 +5,7 @@ use signin_engine::pattern::MAX_TEXT;
 use signin_engine::text::{Quoted, decimal};
 use signin_engine::{Result, ensure, error};
 
+/// A user as the module is told of them.
 #[derive(Clone, Copy)]
 pub struct User<'a> {
     pub text: &'a [u8],
@@ -12,6 +13,7 @@ pub struct User<'a> {
     pub number: u64,
 }
 
+/// How to read the users of a file.
 #[derive(Clone, Copy)]
 pub struct Users {
     /// Whether the keys need whole numbers.
@@ -59,7 +61,7 @@ impl Users {
             "a spreadsheet has turned the user into {shown}, and its last digits are lost; \
              export again with that column as text"
         );
-        // Not 1.000, which may be a thousand.
+        // Three zeros are left alone, because 1.000 may mean a thousand.
         let whole = text.strip_suffix(".0").or_else(|| text.strip_suffix(".00"));
         let Some(whole) = whole.filter(|whole| decimal(whole.as_bytes()).is_some()) else { return Ok(text) };
         ensure!(

@@ -1,6 +1,7 @@
 //! The calls that are bound for one node, and how many of them may be on their way at once.
 
 use std::collections::VecDeque;
+use std::time::{Duration, Instant};
 
 use redis::{Connection, RedisResult, Value};
 
@@ -12,15 +13,17 @@ const PIPELINE_BYTES: usize = 1 << 20;
 const MAX_CONNECTIONS: usize = 8;
 /// Opening a connection takes a few round trips, which this many calls repay.
 const CALLS_PER_CONNECTION: usize = 4;
+/// No pause of a server's writes is shorter than this.
+const SHORTEST_PAUSE: Duration = Duration::from_micros(200);
 const ASKING: &[u8] = b"*1\r\n$6\r\nASKING\r\n";
 
 /// How calls share connections.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Sending {
     /// One call at a time on each of several connections. Any of the module's reads may block, and Valkey 9.0 and 9.1
-    /// never read from a connection again if it blocks with part of another command received (valkey-io/valkey#4531).
+    /// stop serving a connection if it blocks with part of another command received (valkey-io/valkey#4531).
     OneAtATime,
-    /// Many calls at once on one connection, for commands that never block.
+    /// Many calls at once on one connection, for commands that block only while the server pauses its writes.
     Pipelined,
 }
 
@@ -40,11 +43,19 @@ pub struct Queue {
     in_flight: usize,
     bytes_in_flight: usize,
     answered: usize,
+    last_nudge: Instant,
 }
 
 impl Queue {
     pub fn new(sending: Sending) -> Self {
-        Self { attempts: VecDeque::new(), sending, in_flight: 0, bytes_in_flight: 0, answered: 0 }
+        Self {
+            attempts: VecDeque::new(),
+            sending,
+            in_flight: 0,
+            bytes_in_flight: 0,
+            answered: 0,
+            last_nudge: Instant::now(),
+        }
     }
 
     /// How many connections the attempts are worth.
@@ -93,7 +104,20 @@ impl Queue {
         self.answered += 1;
         self.in_flight -= 1;
         self.bytes_in_flight -= calls[index].packed.len();
+        if self.sending == Sending::Pipelined && self.in_flight > 0 {
+            self.nudge(connection)?;
+        }
         Ok((index, reply))
+    }
+
+    /// A failover or a slot move pauses writes, which blocks a pipeline too. Valkey 9.0 and 9.1 then answer the
+    /// blocked command, and take up the rest only when more input arrives. An empty line is input that has no reply.
+    fn nudge(&mut self, connection: &mut Connection) -> RedisResult<()> {
+        if self.last_nudge.elapsed() >= SHORTEST_PAUSE {
+            connection.send_packed_command(b"\r\n")?;
+            self.last_nudge = Instant::now();
+        }
+        Ok(())
     }
 
     /// The connection of the attempt at `position` in the queue.

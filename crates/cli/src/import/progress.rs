@@ -1,0 +1,78 @@
+//! What the server has acknowledged so far, which is told however the import ends.
+
+use std::io;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread;
+
+use indicatif::ProgressBar;
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+use signal_hook::{flag, low_level};
+
+use crate::failure::tell_user;
+use crate::numbers::counted;
+
+/// Counts of the rows that the server has acknowledged.
+#[derive(Clone, Copy, Default)]
+pub struct Acknowledged {
+    pub new: u64,
+    pub already_there: u64,
+    /// Rows of batches that had to be sent again, of which it is not known whether they were new.
+    pub sent_twice: u64,
+    /// Whether any write was sent at all.
+    pub begun: bool,
+}
+
+impl Acknowledged {
+    /// What to tell someone whose import has stopped early.
+    pub fn describe_stop(&self) -> String {
+        const ADVICE: &str = "Import the file again to finish; rows that are there already are harmless.";
+        match self.new + self.already_there + self.sent_twice {
+            _ if !self.begun => "Nothing was written.".into(),
+            0 => format!("Some rows may have been written. {ADVICE}"),
+            rows => format!("The server acknowledged {}, and may have written more. {ADVICE}", counted(rows, "row")),
+        }
+    }
+}
+
+/// The counts, shared by the sender and the thread that waits for a signal.
+#[derive(Clone, Default)]
+pub struct Progress {
+    acknowledged: Arc<Mutex<Acknowledged>>,
+    interrupted: Arc<AtomicBool>,
+}
+
+impl Progress {
+    /// From now on, Ctrl-C and SIGTERM say what was written before they end the process.
+    pub fn report_on_signal(&self, bar: ProgressBar) -> io::Result<()> {
+        let mut signals = Signals::new([SIGINT, SIGTERM])?;
+        for signal in [SIGINT, SIGTERM] {
+            flag::register(signal, self.interrupted.clone())?;
+        }
+        let progress = self.clone();
+        thread::spawn(move || {
+            for signal in signals.forever() {
+                // The lock is kept to the end, so that no first write can follow "Nothing was written".
+                let acknowledged = progress.lock();
+                bar.finish_and_clear();
+                tell_user(format_args!("Interrupted. {}", acknowledged.describe_stop()));
+                low_level::emulate_default_handler(signal).ok();
+            }
+        });
+        Ok(())
+    }
+
+    /// The counts. After a signal this never returns: Ctrl-C also ends the program that pipes the file in, and its last,
+    /// cut-off row must not be written, nor the import be called complete.
+    pub fn acknowledged(&self) -> MutexGuard<'_, Acknowledged> {
+        while self.interrupted.load(Ordering::SeqCst) {
+            thread::park();
+        }
+        self.lock()
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Acknowledged> {
+        self.acknowledged.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
