@@ -30,7 +30,7 @@ impl Question for Count {
         Counted { days: 0, unread: self.0 }
     }
 
-    // Most calls take one step. Inlining it saves them about 2% of their instructions.
+    // Most calls take one step. Inlining it saves them 1 to 3% of their instructions.
     #[inline(always)]
     fn step<S: Source>(&self, state: &mut Counted, days: &mut UserDays<S>) -> Result<bool> {
         let word = days.back(state.unread)?;

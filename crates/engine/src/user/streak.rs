@@ -42,7 +42,7 @@ impl Question for Streak {
         StreakProgress { length: 0, next: self.day }
     }
 
-    // Most calls take one step. Inlining it saves them about 2% of their instructions.
+    // Most calls take one step. Inlining it saves them 1 to 3% of their instructions.
     #[inline(always)]
     fn step<S: Source>(&self, progress: &mut StreakProgress, days: &mut UserDays<S>) -> Result<bool> {
         let unread = Span::new(self.rules.since, progress.next);
@@ -99,7 +99,7 @@ impl Question for Run {
         RunProgress { before: self.before.start(index), after: 0, unread: self.after }
     }
 
-    // Most calls take one step. Inlining it saves them about 2% of their instructions.
+    // Most calls take one step. Inlining it saves them 1 to 3% of their instructions.
     #[inline(always)]
     fn step<S: Source>(&self, state: &mut RunProgress, days: &mut UserDays<S>) -> Result<bool> {
         let Span { first, last } = state.unread;

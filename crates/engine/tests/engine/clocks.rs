@@ -111,7 +111,9 @@ fn a_day_ends_for_good_across_gaps_and_folds() {
         ("Pacific/Apia", "04:00", "2011-12-29", "2011-12-31T00:00:00+14:00", 1),
         ("Pacific/Apia", "04:00", "2011-12-30", "2011-12-31T04:00:00+14:00", 1),
     ] {
-        let (clock, day, end) = (clock(zone, start, NOW), day(date), moment(end));
+        let clock = clock(zone, start, NOW);
+        let day = day(date);
+        let end = moment(end);
         assert_eq!(clock.end_of(day), Some(end), "{zone} {start} {date}");
         assert_eq!([clock.day_at(end - 1), clock.day_at(end)], [day, day + next], "{zone} {start} {date}");
     }

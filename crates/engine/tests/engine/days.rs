@@ -101,7 +101,8 @@ proptest! {
 
     #[test]
     fn a_span_is_the_set_of_its_days(ends in prop::array::uniform4((0..20).prop_map(Day))) {
-        let (one, other) = (Span::new(ends[0], ends[1]), Span::new(ends[2], ends[3]));
+        let one = Span::new(ends[0], ends[1]);
+        let other = Span::new(ends[2], ends[3]);
         let common: Vec<_> = (0..20).map(Day).filter(|day| one.contains(*day) && other.contains(*day)).collect();
         let both = one.within(other);
         prop_assert_eq!((both.len(), both.is_empty()), (common.len(), common.is_empty()));
@@ -110,7 +111,8 @@ proptest! {
 
     #[test]
     fn periods_tile_the_days(day in (0..Day::LAST.0 - 40).prop_map(Day), start in (0..7u8).prop_map(weekday)) {
-        let (week, month) = (By::Week(start).widen(Span::one(day)), By::Month.widen(Span::one(day)));
+        let week = By::Week(start).widen(Span::one(day));
+        let month = By::Month.widen(Span::one(day));
         prop_assert!(week.contains(day));
         prop_assert_eq!((week.len(), week.first.weekday()), (7, start));
         prop_assert_eq!(jiff_date(month.first), jiff_date(day).first_of_month());

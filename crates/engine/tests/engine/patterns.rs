@@ -105,7 +105,8 @@ fn the_longest_names_fit() {
     assert_eq!(longest, key_name(&dates, Day::LAST, ""));
     assert_eq!(pattern(&dates).day_named(&longest), Some(Day::LAST));
 
-    let (users, user) = (format!("{:x<MAX_TEXT$}", "%u".repeat(4) + &"%Y".repeat(28)), "u".repeat(MAX_TEXT));
+    let users = format!("{:x<MAX_TEXT$}", "%u".repeat(4) + &"%Y".repeat(28));
+    let user = "u".repeat(MAX_TEXT);
     assert_eq!(name(&Keys::new(pattern(&users)), Day::LAST, user.as_bytes()), key_name(&users, Day::LAST, &user));
 }
 
@@ -119,7 +120,8 @@ fn other_names_are_no_day_of_a_pattern() {
 
 #[test]
 fn a_key_holds_its_days_from_the_first_bit_on() {
-    let (leap, user) = (day("2024-02-29"), User { text: b"u", bit: 77 });
+    let leap = day("2024-02-29");
+    let user = User { text: b"u", bit: 77 };
     for (text, days, bit) in [
         ("%F", Span::one(leap), 77),
         ("%Y%m", span("2024-02-01", "2024-02-29"), 29),

@@ -24,7 +24,8 @@ fn counts(world: &mut World) {
 }
 
 fn calendars(world: &mut World) {
-    let (span, memory) = (world.dice.span(world.days), world.memory());
+    let span = world.dice.span(world.days);
+    let memory = world.memory();
     let mut calendar = Calendar::new(&memory, span, world.diaries.len()).unwrap();
     memory.run(ask(&memory, world.records(), &world.users(), &calendar.question())).unwrap();
     for (user, diary) in world.diaries.iter().enumerate() {
@@ -39,7 +40,8 @@ fn streaks(world: &mut World) {
 }
 
 fn runs(world: &mut World) {
-    let (today, rules) = (world.today(), any_rules(&mut world.dice, world.days));
+    let today = world.today();
+    let rules = any_rules(&mut world.dice, world.days);
     let day = world.dice.day(Span::new(world.days.first, today));
     let rules = Rules { grace: false, since: rules.since.min(day), ..rules };
     let model = |diary: &Diary| {
@@ -50,11 +52,13 @@ fn runs(world: &mut World) {
 }
 
 fn period_streaks(world: &mut World) {
-    let (streak, week) = (any_streak(world), By::Week(weekday(world.dice.roll(0..=6) as u8)));
+    let streak = any_streak(world);
+    let week = By::Week(weekday(world.dice.roll(0..=6) as u8));
     let by = world.dice.pick(&[week, By::Month]);
     let least = world.dice.roll(1..=by.longest() as usize);
     let model = |diary: &Diary| {
-        let (last, known) = (by.period(streak.day), Span::new(streak.rules.since, streak.day));
+        let last = by.period(streak.day);
+        let known = Span::new(streak.rules.since, streak.day);
         let met = |period: &i32| days_in(diary, by.days(*period, *period).within(known)).len() >= least;
         (i32::MIN..=last - i32::from(streak.rules.grace && !met(&last))).rev().take_while(met).count()
     };
@@ -62,7 +66,8 @@ fn period_streaks(world: &mut World) {
 }
 
 fn stats(world: &mut World) {
-    let (rules, today) = (any_rules(&mut world.dice, world.days), world.timeline.past().last);
+    let rules = any_rules(&mut world.dice, world.days);
+    let today = world.timeline.past().last;
     let spans = [world.days, world.dice.span(world.days)];
     let span = world.dice.pick(&spans);
     let stretch = |days: &[Day]| (days.len(), days.first().zip(days.last()).map(|(a, b)| Span::new(*a, *b)));

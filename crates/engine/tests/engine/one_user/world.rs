@@ -38,13 +38,15 @@ pub fn worlds() -> impl Iterator<Item = World> {
 
 impl World {
     fn new(seed: u64) -> Self {
-        let (mut dice, layout) = (Dice::new(seed), seed as usize % 5);
+        let mut dice = Dice::new(seed);
+        let layout = seed as usize % 5;
         let dated = layout < CHECKINS.len();
         let first =
             if dated { day(dice.pick(&["1970-01-01", "2023-11-20", "2024-12-20", "2099-12-01"])) } else { Day(0) };
         let data = Span::new(first, first + dice.pick(&[20, 150, if layout == 0 { 200 } else { 450 }]));
         let clock = Clock::new(Some(Zone::UTC), DayStart::default(), i64::from(data.last.0 - 3) * SECONDS_A_DAY);
-        let (first_bit, origin) = (dice.pick(&[0, 1]), if dated { first + dice.pick(&[0, 9]) } else { first });
+        let first_bit = dice.pick(&[0, 1]);
+        let origin = if dated { first + dice.pick(&[0, 9]) } else { first };
         let keys = |text| Keys { pattern: pattern(text), first_bit, origin };
         let excuses = if dated { &EXCUSES[..] } else { &EXCUSES[..2] };
         let mut excuses: Vec<_> = excuses.iter().copied().filter(|_| dice.chance(0.25)).map(keys).collect();
@@ -86,7 +88,8 @@ impl World {
 
     /// Sets the bits of random days, and returns those that are not in the future.
     fn write(&mut self, keys: &Keys, user: usize, data: Span, density: f64) -> Days {
-        let (mut days, (text, bit)) = (Days::new(), &self.users[user]);
+        let mut days = Days::new();
+        let (text, bit) = &self.users[user];
         for day in data.days().filter(|_| self.dice.chance(density)) {
             let from_ordinal = |ordinal: i16| (ordinal - 1) as u64 + u64::from(keys.first_bit);
             let bit = match keys.pattern.layout() {
@@ -128,8 +131,11 @@ impl World {
         model: impl Fn(&Diary) -> A,
     ) {
         let one = self.dice.roll(0..=self.users.len() - 1);
-        let (many, lone, unhurried) = (self.memory(), self.memory(), self.memory().with_haste(0.0));
-        let (users, about) = (self.users(), format!("seed {}, {:?}", self.seed, question.asked()));
+        let many = self.memory();
+        let lone = self.memory();
+        let unhurried = self.memory().with_haste(0.0);
+        let users = self.users();
+        let about = format!("seed {}, {:?}", self.seed, question.asked());
         for (batch, memory) in [((0..users.len()).chain([one, one, 0]).collect(), many), (vec![one], lone)] {
             let asked: Vec<_> = batch.iter().map(|user| users[*user]).collect();
             let answers = memory.run(ask(&memory, self.records(), &asked, &question)).unwrap();

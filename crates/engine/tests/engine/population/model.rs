@@ -98,7 +98,8 @@ impl World {
                 Answer::List(segment(calendars, conditions).range(cursor..).take(*count).copied().collect())
             }
             Query::Bitmap(conditions) => {
-                let (users, mut bitmap) = (segment(calendars, conditions), Vec::new());
+                let users = segment(calendars, conditions);
+                let mut bitmap = Vec::new();
                 users.iter().for_each(|user| set_bit(&mut bitmap, *user));
                 Answer::Bitmap(users.len() as u64, bitmap)
             }

@@ -60,7 +60,8 @@ impl Query {
                 Answer::Table(rows.map(|row| vec![row.new, row.returning, row.resurrected, row.dormant]).collect())
             }
             Self::Retention { range, by, after, signups, new } => {
-                let (rows, columns) = (rows(range, by), &After::parse_list(after.as_bytes(), *by)?);
+                let rows = rows(range, by);
+                let columns = &After::parse_list(after.as_bytes(), *by)?;
                 let cohort = signups.then(|| pattern(SIGNUPS));
                 let query = Retention { rows, columns, cohort: cohort.as_ref(), new: *new, until: None };
                 let table = &population.retention(&query).await?;
@@ -85,12 +86,14 @@ impl Query {
 impl World {
     /// One query of each kind, with random arguments.
     pub fn any_queries(&mut self) -> Vec<Query> {
-        let (around, today) = (Span::new(self.days.first - 2, self.days.last + 1), self.clock.today());
+        let around = Span::new(self.days.first - 2, self.days.last + 1);
+        let today = self.clock.today();
         let [segment, scan, bitmap] = [(); 3].map(|()| self.any_conditions());
         let users: Vec<_> = self.sets.values().filter_map(|users| users.last()).chain(&[0]).copied().collect();
         let dice = &mut self.dice;
         let week = By::Week(weekday(dice.roll(0..=6) as u8));
-        let (range, by) = (dice.span(around), dice.pick(&[By::Day, By::Day, week, By::Month]));
+        let range = dice.span(around);
+        let by = dice.pick(&[By::Day, By::Day, week, By::Month]);
         let day = dice.day(around);
         let streak = Streak { day: dice.pick(&[today, today, day]), rules: any_rules(dice, around) };
         let excuses = dice.pick::<&[_]>(&[&[], &[FREEZES], &[HOLIDAYS], &[FREEZES, HOLIDAYS, SIGNUPS]]);
@@ -115,7 +118,8 @@ impl World {
 
     fn any_conditions(&mut self) -> Vec<Condition> {
         let condition = |index| {
-            let (wide, last) = (self.dice.span(self.days), self.dice.day(self.days));
+            let wide = self.dice.span(self.days);
+            let last = self.dice.day(self.days);
             let span = self.dice.pick(&[wide, wide, Span::new(last - 2, last)]);
             let least = self.dice.pick(&[0, 1, 1, span.len() / 2, span.len()]);
             // Something has to say who exists.

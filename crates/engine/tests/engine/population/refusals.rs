@@ -7,7 +7,7 @@ use signin_engine::population::Condition;
 
 use super::query::{Answer, Query};
 use super::sizes::whole_queries;
-use super::world::{CHECKINS, World, machines};
+use super::world::{CHECKINS, World, all_hardware};
 use crate::support::memory::Memory;
 use crate::support::{clock, key_name, refused};
 
@@ -20,7 +20,7 @@ fn world() -> World {
 
 /// The outcome of each kind of query.
 fn outcomes(mut world: World, prepare: impl Fn(&mut Memory)) -> Vec<Result<Answer>> {
-    let hardware = machines(false).next().unwrap();
+    let hardware = all_hardware(false).next().unwrap();
     let queries = whole_queries(&world);
     let ask = |query| {
         let mut memory = world.memory().with_haste(1.0);
@@ -32,7 +32,8 @@ fn outcomes(mut world: World, prepare: impl Fn(&mut Memory)) -> Vec<Result<Answe
 
 #[test]
 fn the_default_zone_does_not_hide_tomorrows_roster() {
-    let (mut hiding, mut empty) = (world(), world());
+    let mut hiding = world();
+    let mut empty = world();
     hiding.clock = clock("", "00:00", &format!("{}T12:00:00Z", hiding.clock.today()));
     empty.clock = hiding.clock.clone();
     empty.put(key_name(CHECKINS, empty.days.last, ""), 1, []);
@@ -63,7 +64,8 @@ fn the_sources_errors_end_every_query() {
 fn a_segment_needs_something_that_says_who_exists() {
     let mut world = world();
     let absent = Query::Segment(vec![Condition { span: world.days, least: 0, most: 0 }]);
-    let (memory, hardware) = (world.memory(), machines(false).next().unwrap());
+    let memory = world.memory();
+    let hardware = all_hardware(false).next().unwrap();
     refused(world.ask(&absent, &memory, &hardware), "nothing says who exists");
     world.put("all", 20, [0, 1, 159]);
     world.filters = vec![b"all"];
@@ -77,7 +79,7 @@ fn a_missing_filter_or_no_rosters_leave_nobody() {
     filtered.filters = vec![b"missing"];
     for mut world in [filtered, World::new(0, 5, 0)] {
         for query in whole_queries(&world) {
-            world.check(&query, machines(true));
+            world.check(&query, all_hardware(true));
         }
     }
 }

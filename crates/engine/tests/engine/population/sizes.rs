@@ -6,7 +6,7 @@ use signin_engine::population::{Condition, Hardware};
 use signin_engine::user::{Rules, Streak};
 
 use super::query::{Answer, Query};
-use super::world::{CHECKINS, FREEZES, HOLIDAYS, SIGNUPS, Users, World, machines};
+use super::world::{CHECKINS, FREEZES, HOLIDAYS, SIGNUPS, Users, World, all_hardware};
 use crate::support::dice::Dice;
 use crate::support::key_name;
 use crate::support::memory::{LINE, Memory};
@@ -50,7 +50,7 @@ fn furnish(world: &mut World, users: &Users, lengths: &[usize]) {
 
 /// Large rosters are slow in a debug build, so where a test is about blocks, the back ends take turns.
 fn in_turn(unpaused: usize, threaded: bool) -> Hardware {
-    machines(threaded).nth(unpaused % machines(threaded).count()).unwrap()
+    all_hardware(threaded).nth(unpaused % all_hardware(threaded).count()).unwrap()
 }
 
 fn at_least(least: usize, span: Span) -> Vec<Condition> {
@@ -59,7 +59,9 @@ fn at_least(least: usize, span: Span) -> Vec<Condition> {
 
 /// One query of each kind that reads all of a world's rosters.
 pub fn whole_queries(world: &World) -> Vec<Query> {
-    let (range, by, excuses) = (world.days, By::Day, &[FREEZES][..]);
+    let range = world.days;
+    let by = By::Day;
+    let excuses = &[FREEZES][..];
     let streak = Streak { day: range.last, rules: Rules { grace: true, rest: Rest::default(), since: Day::FIRST } };
     let conditions = at_least(range.len() / 2, range);
     vec![
@@ -81,7 +83,8 @@ fn small_rosters_with_gaps() {
     for seed in 0..45 {
         let mut world = World::new(seed, [3, 10, 20, 41, 75][seed as usize % 5] + seed as usize % 3, 0);
         let len = world.dice.pick(&[1, 8, 63, 64, 65, 128, 200]);
-        let (lengths, gaps) = ([len, len, len, len - 1, len / 2], world.dice.pick(&[0.0, 0.0, 0.1, 0.7]));
+        let lengths = [len, len, len, len - 1, len / 2];
+        let gaps = world.dice.pick(&[0.0, 0.0, 0.1, 0.7]);
         let mut users = edge_users(0, &lengths);
         users.extend((0..25).map(|_| world.dice.roll(0..=len * 8) as u64));
         world.check_in(&users, |dice| (!dice.chance(gaps)).then(|| dice.pick(&lengths)));
@@ -90,7 +93,7 @@ fn small_rosters_with_gaps() {
             world.known = world.known.within(world.dice.span(world.days));
         }
         for query in world.any_queries() {
-            world.check(&query, machines(seed % 2 == 0));
+            world.check(&query, all_hardware(seed % 2 == 0));
         }
     }
 }
@@ -108,11 +111,12 @@ fn aligned_heads_and_ragged_tails() {
         (48, [20 * KB, 37 * KB + 5]),
         (7, [128 * KB + 7, 131 * KB]),
     ]) {
-        let (mut world, users) = (World::new(seed, 4, head), edge_users(head, &lengths));
+        let mut world = World::new(seed, 4, head);
+        let users = edge_users(head, &lengths);
         world.check_in(&users, |dice| Some(dice.pick(&lengths)));
         furnish(&mut world, &users, &lengths);
         for query in whole_queries(&world) {
-            world.check(&query, machines(false));
+            world.check(&query, all_hardware(false));
         }
     }
 }
@@ -121,8 +125,10 @@ fn aligned_heads_and_ragged_tails() {
 fn a_scan_goes_on_from_any_cursor_at_any_alignment() {
     for head in 0..LINE {
         let len = 39 * KB + head * 17;
-        let (mut world, users) = (World::new(0, 1, head), edge_users(head, &[len]));
-        let (conditions, hardware) = (at_least(1, world.days), in_turn(head, false));
+        let mut world = World::new(0, 1, head);
+        let users = edge_users(head, &[len]);
+        let conditions = at_least(1, world.days);
+        let hardware = in_turn(head, false);
         world.put(key_name(CHECKINS, world.days.first, ""), len, users.clone());
         world.check(&Query::Bitmap(conditions.clone()), [hardware.clone()]);
         for cursor in users.into_iter().chain([u64::MAX]) {
@@ -134,22 +140,26 @@ fn a_scan_goes_on_from_any_cursor_at_any_alignment() {
 /// Threads start at 6 MB of the longest roster's length times the passes, so a few long rosters among short ones do.
 #[test]
 fn threads_share_the_blocks() {
-    let (head, long) = (24, [259 * KB + 1, 260 * KB]);
-    let (mut world, users) = (World::new(1, 26, head), edge_users(head, &long));
+    let head = 24;
+    let long = [259 * KB + 1, 260 * KB];
+    let mut world = World::new(1, 26, head);
+    let users = edge_users(head, &long);
     let mut lengths = [100; 23].into_iter().chain([70 * KB, long[0], long[1], long[1]]);
     world.check_in(&users, |_| lengths.next());
     for query in whole_queries(&world) {
-        let shared = world.check(&query, machines(true));
+        let shared = world.check(&query, all_hardware(true));
         let in_order = matches!(query, Query::Scan { .. } | Query::Bitmap(_));
-        assert_eq!(shared, if in_order { 0 } else { machines(true).count() }, "{query:?}");
+        assert_eq!(shared, if in_order { 0 } else { all_hardware(true).count() }, "{query:?}");
     }
 }
 
 /// From 8 MB on, a roster's first read also fetches its neighbours. The filter spares most blocks, for a quick test.
 #[test]
 fn rosters_that_outgrow_the_cache() {
-    let (head, lengths) = (40, [1027 * KB, 1027 * KB + 100, 1028 * KB]);
-    let (mut world, users) = (World::new(2, 8, head), edge_users(head, &lengths));
+    let head = 40;
+    let lengths = [1027 * KB, 1027 * KB + 100, 1028 * KB];
+    let mut world = World::new(2, 8, head);
+    let users = edge_users(head, &lengths);
     world.check_in(&users, |dice| Some(dice.pick(&lengths)));
     world.put(
         "plan",
@@ -165,17 +175,19 @@ fn rosters_that_outgrow_the_cache() {
 /// Past 512 inputs there are no threads and blocks are long, and these counts need ten bits.
 #[test]
 fn hundreds_of_rosters() {
-    let (mut world, users) = (World::new(3, 530, 0), edge_users(0, &[70, 130]));
+    let mut world = World::new(3, 530, 0);
+    let users = edge_users(0, &[70, 130]);
     world.check_in(&users, |dice| Some(dice.pick(&[70, 130])));
     for query in whole_queries(&world) {
-        assert_eq!(world.check(&query, machines(true)), 0);
+        assert_eq!(world.check(&query, all_hardware(true)), 0);
     }
 }
 
 #[test]
 fn full_rosters_overflow_no_counter() {
     const LEN: usize = 129 * KB;
-    let (world, everyone) = (World::new(4, 2, 0), LEN as u64 * 8);
+    let world = World::new(4, 2, 0);
+    let everyone = LEN as u64 * 8;
     let strings = world.days.days().map(|day| (key_name(CHECKINS, day, ""), vec![0xff; LEN])).collect();
     let range = Span::one(world.days.first);
     for (query, expected) in [
@@ -186,7 +198,7 @@ fn full_rosters_overflow_no_counter() {
             Answer::Table(vec![vec![everyone; 2]]),
         ),
     ] {
-        for hardware in machines(false) {
+        for hardware in all_hardware(false) {
             let memory = Memory::new(&strings, 0, &mut Dice::new(0));
             assert_eq!(world.ask(&query, &memory, &hardware).unwrap(), expected, "{}", hardware.backend.name());
         }

@@ -41,7 +41,7 @@ pub struct World {
 }
 
 /// Every back end, alone or with two more threads.
-pub fn machines(threaded: bool) -> impl Iterator<Item = Hardware> {
+pub fn all_hardware(threaded: bool) -> impl Iterator<Item = Hardware> {
     static WORKERS: LazyLock<Arc<ThreadPool>> =
         LazyLock::new(|| ThreadPoolBuilder::new().num_threads(2).build().unwrap().into());
     Backend::available()
@@ -68,7 +68,8 @@ impl World {
 
     /// Stores a string of `len` bytes with those of `users` who fit.
     pub fn put(&mut self, name: impl Into<Vec<u8>>, len: usize, users: impl IntoIterator<Item = u64>) {
-        let (name, mut string) = (name.into(), vec![0; len]);
+        let name = name.into();
+        let mut string = vec![0; len];
         let users: Users = users.into_iter().filter(|user| *user < len as u64 * 8).collect();
         users.iter().for_each(|user| set_bit(&mut string, *user));
         self.strings.insert(name.clone(), string);
@@ -110,11 +111,12 @@ impl World {
         memory.run(query.ask(&population, self.days.first))
     }
 
-    /// Compares each machine's answer with the model's, and returns how many of them shared out the work.
+    /// Compares the answer on each hardware with the model's, and returns how many of them shared out the work.
     #[track_caller]
-    pub fn check(&mut self, query: &Query, machines: impl IntoIterator<Item = Hardware>) -> usize {
-        let (expected, mut shared) = (self.model(query), 0);
-        for hardware in machines {
+    pub fn check(&mut self, query: &Query, all_hardware: impl IntoIterator<Item = Hardware>) -> usize {
+        let expected = self.model(query);
+        let mut shared = 0;
+        for hardware in all_hardware {
             let memory = self.memory();
             let about = (hardware.backend.name(), hardware.workers.is_some(), self.head, self.days.len());
             assert_eq!(self.ask(query, &memory, &hardware).unwrap(), expected, "{query:?} on {about:?}");

@@ -32,7 +32,8 @@ impl Dice {
     }
 
     pub fn span(&mut self, span: Span) -> Span {
-        let (one, other) = (self.day(span), self.day(span));
+        let one = self.day(span);
+        let other = self.day(span);
         Span::new(one.min(other), one.max(other))
     }
 }
