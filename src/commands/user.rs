@@ -2,6 +2,7 @@
 
 use signin_engine::Result;
 use signin_engine::day::Span;
+use signin_engine::day::spell_all;
 use signin_engine::period::By;
 use signin_engine::source::Bitmaps;
 use signin_engine::syntax::{CLOCK, HISTORY, NUMBERING, Opt, PERIOD, RANGE, STREAK_RULES, WHO};
@@ -179,7 +180,10 @@ async fn calendar(call: &Call<'_>, reply: &mut Reply) -> Result<()> {
             reply.text(&digits);
         } else {
             reply.array(calendar.count(user));
-            calendar.days(user).for_each(|day| reply.day(&scope.timeline, Some(day)));
+            match scope.timeline.clock() {
+                Some(_) => spell_all(calendar.days(user)).for_each(|date| reply.text(date)),
+                None => calendar.days(user).for_each(|day| reply.day(&scope.timeline, Some(day))),
+            }
         }
         call.gate.spend(range.len());
         call.pace(reply).await?;

@@ -50,10 +50,10 @@ impl Day {
     #[inline]
     pub fn from_iso(text: &[u8]) -> Option<Self> {
         let &[y1, y2, y3, y4, b'-', m1, m2, b'-', d1, d2] = text else { return None };
-        let two_digits = |tens: u8, ones: u8| {
+        let number = |tens: u8, ones: u8| {
             (tens.is_ascii_digit() && ones.is_ascii_digit()).then(|| u64::from((tens - b'0') * 10 + (ones - b'0')))
         };
-        Self::from_civil(two_digits(y1, y2)? * 100 + two_digits(y3, y4)?, two_digits(m1, m2)?, two_digits(d1, d2)?)
+        Self::from_civil(number(y1, y2)? * 100 + number(y3, y4)?, number(m1, m2)?, number(d1, d2)?)
     }
 
     #[inline]
@@ -79,10 +79,31 @@ impl Day {
     }
 }
 
+/// Each of `days` as [`Day::spelled`] writes it. This is quicker for days that lie close together, because it looks at
+/// the calendar only when the month changes.
+pub fn spell_all(days: impl Iterator<Item = Day>) -> impl Iterator<Item = [u8; 10]> {
+    let mut month = Span::new(Day::LAST, Day::FIRST);
+    let mut text = [0; 10];
+    days.map(move |day| {
+        if !month.contains(day) {
+            let date = day.date();
+            let first = day - date.day0() as i32;
+            month = Span::new(first, first + (i32::from(date.num_days_in_month()) - 1));
+            text = iso_date(date);
+        }
+        text[8..].copy_from_slice(&two_digits((day - month.first + 1) as u16));
+        text
+    })
+}
+
+#[inline]
+fn two_digits(number: u16) -> [u8; 2] {
+    [b'0' + (number / 10) as u8, b'0' + (number % 10) as u8]
+}
+
 /// Writes a date as `2025-01-31`. This avoids `std::fmt`, because one reply may hold a million dates.
 #[inline]
 pub(crate) fn iso_date(date: NaiveDate) -> [u8; 10] {
-    let two_digits = |number: u16| [b'0' + (number / 10) as u8, b'0' + (number % 10) as u8];
     let year = date.year() as u16;
     let mut text = [b'-'; 10];
     text[..2].copy_from_slice(&two_digits(year / 100));

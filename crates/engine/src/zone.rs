@@ -1,7 +1,7 @@
 //! Time zones: which offset from UTC is in force at a moment.
 //!
-//! This is the only file that uses jiff, and only for the zone database that jiff bundles. The one in chrono-tz is out
-//! of date: it is an hour off for Vancouver in 2027.
+//! The engine uses jiff only here, and only for the zone database that it bundles. The one in chrono-tz is out of date:
+//! it is an hour off for Vancouver in 2027.
 
 use std::fmt;
 

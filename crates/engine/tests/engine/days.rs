@@ -1,7 +1,7 @@
 //! Days, ranges, weekdays and periods.
 
 use proptest::prelude::*;
-use signin_engine::day::{Day, MAX_DAYS, Rest, Span, Weekday};
+use signin_engine::day::{Day, MAX_DAYS, Rest, Span, Weekday, spell_all};
 use signin_engine::period::By;
 
 use crate::support::{day, jiff_date, refused, seeded, span, weekday};
@@ -97,6 +97,15 @@ proptest! {
         prop_assert_eq!(day.to_string(), date.to_string());
         prop_assert_eq!(day.spelled().to_vec(), date.to_string().into_bytes());
         prop_assert_eq!(day.weekday(), weekday(date.weekday().to_monday_zero_offset() as u8));
+    }
+
+    #[test]
+    fn days_in_any_order_are_spelled_together_as_one_by_one(
+        start in 0..Day::LAST.0 - 100,
+        steps in prop::collection::vec(0..100, 0..40),
+    ) {
+        let days = steps.iter().map(|step| Day(start + step));
+        prop_assert!(spell_all(days.clone()).eq(days.map(Day::spelled)));
     }
 
     #[test]
