@@ -69,7 +69,7 @@ CASES = {
     "shuffled": Case(ROSTER, shuffled=True, alternative=roster_setbit),
     "timestamps": Case((*ROSTER, "--tz", "Asia/Shanghai"), timestamp_line, alternative=roster_setbit),
     "history": Case(("--key", "sign:u:%u:%Y"), alternative=history_setbit),
-    "tags": Case(("--key", "sign:u:{%u}:%Y")),
+    "tags": Case(("--key", "sign:u:{%u}:%Y"), servers=Cluster),
     "ids": Case((*ROSTER, "--ids", "sign:ids"), long_id_line),
     "cluster": Case(("--key", "sign:{b%b}:%Y%m%d", "--bucket-size", str(USERS // 16)), servers=Cluster),
     "tenfold": Case(ROSTER, shuffled=True, times=10),
@@ -94,7 +94,8 @@ class Files:
 
     def _text(self, line: Line, shuffled: bool) -> Iterator[str]:
         random = np.random.default_rng(1)
-        users, days = random.integers(USERS, size=self.rows), random.integers(len(DAYS), size=self.rows)
+        users = random.integers(USERS, size=self.rows)
+        days = random.integers(len(DAYS), size=self.rows)
         if not shuffled:
             days.sort()
         for start in range(0, self.rows, LINES_A_WRITE):
@@ -137,7 +138,8 @@ def peak_megabytes(process: subprocess.Popen[bytes]) -> float:
 
 def measure(name: str, files: Files, repeats: int) -> str:
     case = CASES[name]
-    ours, theirs = [], []
+    ours: list[Run] = []
+    theirs: list[Run] = []
     for _ in range(repeats):
         rows = files.get(case.line, case.shuffled)
         ours.append(run(case, lambda url: [CLI, "--url", url, "import", *case.options], rows))

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use chrono::format::{Fixed, Item, Numeric, Parsed, StrftimeItems, parse_and_remainder};
-use chrono::{NaiveDate, NaiveDateTime, NaiveTime};
+use chrono::{NaiveDateTime, NaiveTime};
 use signin_engine::day::Day;
 use signin_engine::text::Quoted;
 use signin_engine::zone::Zone;
@@ -13,20 +13,21 @@ type Items = Vec<Item<'static>>;
 
 /// The times that may follow a date.
 static TIMES: LazyLock<[Items; 4]> =
-    LazyLock::new(|| ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p"].map(built_in));
-static TIME_WITHOUT_COLONS: LazyLock<[Items; 1]> = LazyLock::new(|| [built_in("%H%M%S%.f")]);
+    LazyLock::new(|| ["%H:%M:%S", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p"].map(built_in));
+static TIME_WITHOUT_COLONS: LazyLock<[Items; 1]> = LazyLock::new(|| [built_in("%H%M%S")]);
 const FRACTION: [Item; 1] = [Item::Fixed(Fixed::Nanosecond)];
 
 /// What a cell says, before any setting is applied.
 #[derive(Clone, Debug)]
 pub enum Stamp {
-    Date(NaiveDate),
+    Date(Day),
     /// A time on the clocks of a zone, if the cell names one.
     Local(NaiveDateTime, Option<Zone>),
     /// Unix seconds.
     Moment(i64),
 }
 
+/// A `--date-format`, or a built-in one, ready to read cells.
 #[derive(Clone)]
 pub struct DateFormat {
     text: String,
@@ -95,7 +96,7 @@ impl DateFormat {
         // %Y takes `25` for a year of antiquity, so this also keeps formats with two-digit years apart.
         let date = fields.to_naive_date().ok().filter(|date| Day::from_date(*date) >= Day::FIRST)?;
         let (time, last_zone) = match fields.hour_mod_12() {
-            None if rest.is_empty() => return Some(Stamp::Date(date)),
+            None if rest.is_empty() => return Some(Stamp::Date(Day::from_date(date))),
             None => time_after_date(rest)?,
             Some(_) => time_and_zone(&mut fields, rest)?,
         };
@@ -112,7 +113,7 @@ fn built_in(format: &str) -> Items {
 }
 
 /// Reads what follows a date: a time, and perhaps a zone.
-fn time_after_date(text: &str) -> Option<(NaiveTime, Option<Zone>)> {
+pub fn time_after_date(text: &str) -> Option<(NaiveTime, Option<Zone>)> {
     let text = text.trim_start_matches([',', ' ', 'T', 't']);
     // Without colons, only the full six digits have one reading.
     let has_six_digits = text.bytes().take_while(u8::is_ascii_digit).count() == 6;
@@ -127,8 +128,8 @@ fn time_after_date(text: &str) -> Option<(NaiveTime, Option<Zone>)> {
 /// The time in `fields`, and the zone in the `rest` of the cell. `None` if the rest is anything else.
 fn time_and_zone(fields: &mut Parsed, rest: &str) -> Option<(NaiveTime, Option<Zone>)> {
     let rest = match fields.second() {
-        Some(_) => parse_and_remainder(fields, rest, FRACTION.iter()).ok()?,
-        None => rest,
+        Some(_) if rest.starts_with('.') => parse_and_remainder(fields, rest, FRACTION.iter()).ok()?,
+        _ => rest,
     };
     let zone = if rest.is_empty() { None } else { Some(zone_named(rest.trim_start())?) };
     if fields.minute().is_none() {

@@ -188,7 +188,7 @@ impl Days {
 
     fn day_of(&self, stamp: &Stamp, cell: &[u8]) -> Result<Day> {
         match stamp {
-            Stamp::Date(date) => Ok(Day::from_date(*date)),
+            Stamp::Date(day) => Ok(*day),
             // Such a moment has no day, and its number would overflow one.
             Stamp::Moment(seconds) if seconds.unsigned_abs() > 1 << 40 => Err(self.not_a_day(cell)),
             Stamp::Moment(seconds) => Ok(self.clock.day_at(*seconds)),

@@ -10,6 +10,7 @@ use super::args::Args;
 use crate::failure::{Cause, Result, require, tell_user};
 use crate::server::{self, Call, Node, Role, Server, Settings};
 
+/// The server of an import, and its settings.
 pub struct Destination {
     /// `None` in a dry run that could reach no server.
     pub server: Option<Server>,

@@ -32,6 +32,7 @@ struct Length {
     after: u64,
 }
 
+/// The growth that the batches so far would cause.
 pub struct Growth<'a> {
     target: &'a Target,
     /// The server itself refuses to grow a roster past this bit.

@@ -12,6 +12,7 @@ use crate::failure::{Failure, Result};
 
 const BYTES_IN_MEMORY: usize = 4 << 20;
 
+/// The file is made when the first row needs it.
 #[derive(Default)]
 pub struct HeldRows(Option<Writer<SpooledTempFile>>);
 

@@ -18,10 +18,11 @@ use crate::failure::{Result, failure, tell_user};
 /// A dry run lists this many bad rows, and counts the rest.
 const LISTED_BAD_ROWS: u64 = 20;
 
+/// One pass over a file.
 pub struct Reader<'a> {
     pub args: &'a Args,
     pub target: &'a Target,
-    /// The highest bit that a row may set. Only a dry run checks it: the server lets a roster be as long as it is.
+    /// The highest bit that a row may set. Only a dry run checks it: in an import the server does.
     pub max_bit: Option<u64>,
     pub progress_bar: &'a ProgressBar,
     pub sender: &'a Sender<'a>,

@@ -1,9 +1,10 @@
 //! The spellings of dates and times that are read without `--date-format`.
 
 use chrono::DateTime;
+use signin_engine::day::Day;
 use signin_engine::text::{decimal, split_once};
 
-use super::date_format::{DateFormat, Stamp};
+use super::date_format::{DateFormat, Stamp, time_after_date};
 
 /// Dates with one reading. Dots put the day first wherever they are in use. chrono's `%B` and `%A` take short names too.
 const SURE: [&str; 12] = [
@@ -31,6 +32,7 @@ pub enum Reading<'a> {
     ByOrder([Option<Stamp>; 2], &'a [DateFormat; 2]),
 }
 
+/// The built-in formats.
 pub struct Spellings {
     sure: Vec<DateFormat>,
     without_separators: DateFormat,
@@ -49,14 +51,10 @@ impl Spellings {
 
     /// `None` if the cell is in none of the spellings. No cell is in two.
     pub fn read(&self, cell: &str) -> Option<Reading<'_>> {
-        let digits = cell.bytes().take_while(u8::is_ascii_digit).count();
-        // chrono has a much faster parser for the commonest timestamp.
-        if digits == 4
-            && cell.len() >= "2025-01-31T16:30:00Z".len()
-            && let Ok(moment) = DateTime::parse_from_rfc3339(cell)
-        {
-            return Some(Reading::Sure(Stamp::Moment(moment.timestamp())));
+        if let Some(stamp) = read_iso(cell) {
+            return Some(Reading::Sure(stamp));
         }
+        let digits = cell.bytes().take_while(u8::is_ascii_digit).count();
         if matches!(digits, 1 | 2)
             && let Some(reading) = self.read_in_either_order(cell)
         {
@@ -77,6 +75,21 @@ impl Spellings {
             stamps.iter().any(Option::is_some).then_some(Reading::ByOrder(stamps, formats))
         })
     }
+}
+
+/// Reads a cell that begins like `2025-01-31`. Most do, and chrono's general parser is much slower than these two.
+fn read_iso(cell: &str) -> Option<Stamp> {
+    if cell.len() >= "2025-01-31T16:30:00Z".len()
+        && let Ok(moment) = DateTime::parse_from_rfc3339(cell)
+    {
+        return Some(Stamp::Moment(moment.timestamp()));
+    }
+    let (date, rest) = cell.split_at_checked("2025-01-31".len())?;
+    let day = Day::from_iso(date.as_bytes())?;
+    if rest.is_empty() {
+        return Some(Stamp::Date(day));
+    }
+    time_after_date(rest).map(|(time, zone)| Stamp::Local(day.date().and_time(time), zone))
 }
 
 /// Unix seconds, milliseconds, microseconds or nanoseconds, told apart by their length. A fraction is dropped.

@@ -2,7 +2,8 @@
 //!
 //! [`Server`] runs reads, and [`Writer`] runs an import's writes. Both route calls themselves, over the plain
 //! connections of the `redis` crate. That crate's cluster client keeps one connection to a node, reconnects unseen and
-//! doesn't say which node answered, so it can neither notice lost writes nor check a replica's answer.
+//! doesn't say which node answered, so it can neither notice lost writes nor check a replica's answer. Its pipeline
+//! also fails on a redirect.
 
 mod backoff;
 mod call;

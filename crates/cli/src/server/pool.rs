@@ -7,12 +7,13 @@ use redis::{Connection, RedisResult, Value, cmd};
 use super::endpoint::{Endpoint, Node};
 use crate::failure::{Result, failure};
 
+/// Opens connections when they are first needed, and again after they break.
 pub struct Pool {
     pub endpoint: Endpoint,
     pub is_cluster: bool,
     /// How often open connections have broken. While this stays the same, no node in use has restarted.
     pub connections_lost: u64,
-    /// Whether new connections to a cluster ask for leave to read from replicas.
+    /// Whether new connections to a cluster send READONLY, which lets them read from replicas.
     read_only: bool,
     /// No list is empty.
     connections: BTreeMap<Node, Vec<Connection>>,
