@@ -100,4 +100,11 @@ conda_server() {
 
 newest_redis() { conda_server redis redis-server; }
 newest_valkey() { conda_server valkey valkey-server; }
-unsupported_redis() { conda_server redis-6.2 redis-server =6.2; }
+
+# Prints several paths, with colons between them.
+unsupported_servers() {
+    local old last
+    old=$(conda_server redis-6.2 redis-server =6.2)
+    last=$(conda_server redis-7.0.4 redis-server =7.0.4)
+    echo "$old:$last"
+}

@@ -1,14 +1,20 @@
-//! The `signin` Redis module.
+//! The `signin` Redis module: all that needs a server. The commands themselves are in `signin-commands`.
 //!
-//! A request flows one way: [`server`] takes the arguments, [`commands`] makes a typed request of them, the engine
-//! computes the answer on bytes that the server's gate lends it, and a [`reply`] goes back.
+//! [`dispatch`] takes a call from the server and runs it on the server's [`keyspace`]. If it turns out long, the
+//! [`scheduler`] runs the rest in slices.
 
-#[forbid(unsafe_code)]
-mod commands;
-#[forbid(unsafe_code)]
-mod reply;
-mod server;
-#[forbid(unsafe_code)]
+#[macro_use]
+mod api;
+mod allocator;
+mod describe;
+mod dispatch;
+mod eviction;
+mod info;
+mod keyspace;
+mod load;
+mod scheduler;
 mod settings;
 #[forbid(unsafe_code)]
 mod stats;
+#[forbid(unsafe_code)]
+mod workers;

@@ -84,6 +84,6 @@ def test_a_long_batch_is_sliced(server, long_batch):
     assert interrupt(server, long_batch, "PING") == ([1461] * 4 + [0] * 4) * 250
 
 
-@pytest.mark.parametrize("loss", ["FLUSHALL", "DEL s:2024-12-31", "DEL s:2021-01-01"])
-def test_losing_data_during_a_long_batch_is_an_error(server, long_batch, loss):
-    assert str(interrupt(server, long_batch, loss)).startswith("TRYAGAIN")
+@pytest.mark.parametrize(("loss", "streak"), [("FLUSHALL", 0), ("DEL s:2024-12-31", 0), ("DEL s:2021-01-01", 1460)])
+def test_a_long_batch_answers_for_the_data_that_is_left(server, long_batch, loss, streak):
+    assert interrupt(server, long_batch, loss) == ([streak] * 4 + [0] * 4) * 250

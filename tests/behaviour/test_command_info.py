@@ -15,12 +15,12 @@ KEYWORDS = {
     "TIER": "LEVELS",
     "CALENDAR": "BITS",
     "STATS": "GRACE EXCUSE REST",
-    "TREND": "BY WEEKSTART WINDOW SINCE",
+    "TREND": "BY WEEKSTART WINDOW SINCE UNTIL",
     "RETENTION": "BY WEEKSTART AFTER PERIODS COHORT NEW SINCE UNTIL",
     "TIERS": "LEVELS",
     "STREAKS": "DAY GRACE EXCUSE REST SINCE",
     "TOP": "DAY GRACE EXCUSE REST SINCE",
-    "LIFECYCLE": "BY WEEKSTART SINCE",
+    "LIFECYCLE": "BY WEEKSTART SINCE UNTIL",
     "SEGMENT": "DAYS",
     "SCAN": "DAYS COUNT",
     "STORE": "DAYS EX",
@@ -56,10 +56,11 @@ def test_docs_have_a_summary_and_every_option(db, name):
 
 @pytest.mark.parametrize("name", ARGUMENTS)
 def test_flags_and_the_one_declared_key(db, name):
-    ((_, arity, flags, first, last, step, _, _, key_specs, _),) = db("COMMAND INFO", f"SIGNIN.{name}")
+    ((_, arity, flags, first, last, step, _, tips, key_specs, _),) = db("COMMAND INFO", f"SIGNIN.{name}")
     words = shlex.split(example(name))
     assert 2 <= abs(arity) <= len(words)
     assert ("write" in flags, "readonly" in flags) == (name in WRITES, name in READS)
+    assert tips == ["nondeterministic_output"]
     assert "movablekeys" not in flags
     assert (first, last, step) == (1, 1, 1)
     assert db("COMMAND GETKEYS", *words) == [words[1]]

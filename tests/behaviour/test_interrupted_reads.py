@@ -1,4 +1,4 @@
-"""What happens to the data during a long read gives the right answer or an error, and never a wrong number."""
+"""What happens to the data during a long read gives the right answer or an error, never a wrong number."""
 
 import pytest
 
@@ -7,13 +7,13 @@ from tests.harness import wait_for
 from tests.support.session import Session
 
 KEY = "s:2020-01-01"
+EVICT_NEARLY_ALL = "CONFIG SET maxmemory-policy allkeys-random maxmemory-eviction-tenacity 100 maxmemory 8mb"
 LOSSES = [
     ["FLUSHALL"],
     ["FLUSHALL ASYNC"],
     ["FLUSHDB"],
     ["SWAPDB 0 1"],
     ["SWAPDB 1 0"],
-    ["DEBUG RELOAD"],
     [f"DEL {KEY}"],
     [f"UNLINK {KEY}"],
     [f"GETDEL {KEY}"],
@@ -25,7 +25,10 @@ LOSSES = [
     [f"BITOP NOT other {KEY}", f"RENAME other {KEY}"],
     [f"BITOP NOT other {KEY}", f"COPY other {KEY} REPLACE"],
     [f"DEL {KEY}", f"SETRANGE {KEY} 524287 x"],
-    ["CONFIG SET maxmemory-policy allkeys-random maxmemory-eviction-tenacity 100 maxmemory 8mb", "PING"],
+    [
+        "CONFIG SET maxmemory-policy allkeys-random maxmemory-eviction-tenacity 100 maxmemory 8mb",
+        "CONFIG SET maxmemory 0",
+    ],
 ]
 HARMLESS = [
     ["SET unrelated 1", "DEL unrelated", "SET s:1999-01-01 x", "DEL s:1999-01-01"],
@@ -42,13 +45,44 @@ def assert_aborted(server, reply):
 
 
 @pytest.mark.parametrize("commands", LOSSES, ids=", ".join)
-def test_losing_data_is_an_error(server, rosters, commands):
-    assert_aborted(server, interrupt(server, rosters.report, *commands))
+def test_a_read_that_loses_data_begins_again(server, db, rosters, stat, commands):
+    reply = interrupt(server, rosters.report, *commands)
+    assert reply == db(rosters.report) != rosters.answer
+    assert stat("jobs_restarted") >= 1
+    wait_until_idle(server)
+
+
+def test_loading_other_data_is_an_error(server, rosters):
+    assert_aborted(server, interrupt(server, rosters.report, "DEBUG RELOAD"))
+
+
+def test_a_read_whose_data_keeps_changing_gives_up(server, db, endless, stat):
+    reader, _ = start(server, endless.report)
+    while stat("jobs_running"):
+        db("SET", KEY, "again")
+    assert_aborted(server, reader.read())
+    assert stat("jobs_restarted") == 3
+
+
+@pytest.mark.parametrize(
+    ("read", "unrelated"),
+    [
+        ("STREAKS s:%F DAY 2020-04-29 EXCUSE %Y:holidays", "user:7:session"),
+        ("STATS user:%u:sign:%Y 1970-01-01 2020-12-31 EXCUSE s:%F USERS 1000" + " 7" * 1000, "user:7:session"),
+        ("STATS user:%u:sign:%Y 1970-01-01 2020-12-31 EXCUSE s:%F USERS 1000" + " 7" * 1000, "user:8:sign:2020"),
+    ],
+    ids=["no prefix", "the same prefix", "another user"],
+)
+def test_keys_that_a_read_does_not_use_do_not_disturb(server, db, rosters, stat, read, unrelated):
+    db.pipeline("SETBIT 2020:holidays 3 1", "SETBIT user:7:sign:2020 3 1")
+    assert interrupt(server, f"SIGNIN.{read}", f"SET {unrelated} x", f"DEL {unrelated}") == db(f"SIGNIN.{read}")
+    assert stat("jobs_restarted") == 0
 
 
 @pytest.mark.parametrize("commands", HARMLESS, ids=", ".join)
 def test_other_changes_do_not_disturb(server, rosters, commands):
     assert interrupt(server, rosters.report, *commands) == rosters.answer
+    assert server.info("signin")["signin_jobs_restarted"] == 0
 
 
 @pytest.mark.parametrize(
@@ -59,12 +93,12 @@ def test_other_changes_do_not_disturb(server, rosters, commands):
         ("FILTER", "SIGNIN.STORE t:%F group DAYS 2020-01-01 2020-01-01 1 1"),
     ],
 )
-def test_losing_a_filter_is_an_error(server, db, endless, stat, option, loss):
-    db.pipeline(["SET", "group", b"\xf0" * endless.size], "SETBIT t:2020-01-01 1 1")
-    reader, _ = start(server, f"{endless.report} {option} group")
-    wait_for(lambda: stat("slices") > 100, "the read to have opened its filter")
-    db.transaction(loss)
-    assert_aborted(server, reader.read())
+def test_a_read_whose_filter_is_refreshed_begins_again(server, db, rosters, stat, option, loss):
+    db.pipeline(["SET", "group", b"\xf0" * rosters.size], "SETBIT t:2020-01-01 0 1")
+    read = f"SIGNIN.TREND s:%F {rosters.range} WINDOW 30 {option} group"
+    before = db(read)
+    assert interrupt(server, read, "MULTI", loss, "EXEC") == db(read) != before
+    assert stat("jobs_restarted") == 1
 
 
 def test_a_change_of_type_is_an_error(server, rosters):
@@ -133,10 +167,11 @@ def test_a_full_resync_is_an_error(server, db, closing, loading):
     assert Session(replica)(f"SIGNIN.ACTIVE s:%F {endless.range}") == 0
 
 
-def test_a_deletion_from_the_primary_is_an_error_on_the_replica(server, db, closing):
+def test_a_deletion_from_the_primary_makes_a_read_on_the_replica_begin_again(server, db, closing):
     replica = closing(server.replica({"signin.threads": 1, "signin.vector": "portable"}))
     endless = Rosters(db, days=900, size=256 * 1024)
     server.sync(replica)
     reader, _ = start(replica, endless.report)
-    db("DEL", KEY)
-    assert_aborted(replica, reader.read())
+    db("DEL", *endless.keys)
+    assert {size for _, size, _ in reader.read()} == {0}
+    assert replica.info("signin")["signin_jobs_restarted"] == 1

@@ -61,3 +61,11 @@ def test_an_expired_day_reads_as_missed(db, today):
     assert db("SIGNIN.STREAK s:%F USER 1") == 3
     db("PEXPIREAT", f"s:{today - timedelta(1)}", 1)
     assert db("SIGNIN.STREAK s:%F USER 1") == 1
+
+
+@pytest.mark.parametrize("kept_before", [3, 1], ids=["the same KEEP", "a shorter KEEP"])
+def test_a_streak_goes_on_in_the_history_where_rosters_have_expired(db, today, kept_before):
+    for back in range(1, 10):
+        db(f"SIGNIN.CHECKIN u:%u:%Y USER 1 DAY today-{back}" + " ALSO s:%F" * (back <= kept_before))
+    assert db("SIGNIN.CHECKIN s:%F USER 1 ALSO u:%u:%Y KEEP 3 WITHSTREAK")[-1] == 10
+    assert [reply[-1] for reply in db("SIGNIN.CHECKIN s:%F USERS 2 2 1 ALSO u:%u:%Y KEEP 3 WITHSTREAK")] == [1, 10]

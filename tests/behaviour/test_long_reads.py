@@ -1,5 +1,6 @@
 """Long reads run in slices, share the server fairly, and stay within their caps."""
 
+import re
 import shlex
 
 import pytest
@@ -10,6 +11,7 @@ from tests.harness import wait_for
 from tests.support.session import Session
 from tests.support.vectors import accepted_back_ends
 
+SLICES = re.compile(r"signin_slices:(\d+)")
 SCRIPT = ["EVAL", "return redis.call(unpack(ARGV))", 0]
 
 
@@ -98,6 +100,46 @@ def test_past_the_job_cap_long_reads_are_refused_and_short_ones_served(server, d
     assert db(f"SIGNIN.ACTIVE s:%F {endless.range}") == 7 * endless.size
 
 
+def test_reports_use_up_none_of_the_limits_of_a_users_request(server, db, endless, stat):
+    reader, _ = start(server, endless.report)
+    wait_for(lambda: stat("job_memory") > 2 << 20, "the report to take its memory")
+    db("CONFIG SET signin.max-jobs 1 signin.max-job-memory-mb 1")
+    assert db(f"SIGNIN.RANGECOUNT s:%F {endless.range} USERS 1000" + " 0" * 1000) == [len(endless.days)] * 1000
+    assert (stat("jobs_started"), stat("jobs_running"), stat("jobs_refused")) == (2, 1, 0)
+    reader.close()
+
+
+def test_a_users_request_does_not_queue_behind_reports(server, db, endless, stat):
+    """Taking turns with them, the batch would wait through 50 of their slices for each of its own."""
+    batch = f"SIGNIN.RANGECOUNT s:%F {endless.range} USERS 1000" + " 0" * 1000
+
+    def slices_during_the_batch():
+        before, _, after = db.pipeline("INFO signin", batch, "INFO signin")
+        return int(SLICES.search(after)[1]) - int(SLICES.search(before)[1])
+
+    alone = max(slices_during_the_batch() for _ in range(3))
+    readers = [start(server, endless.report)[0] for _ in range(50)]
+    assert 1 < min(slices_during_the_batch() for _ in range(3)) <= 5 * alone
+    assert stat("jobs_running") == len(readers)
+
+
+def test_a_busy_server_gives_reports_longer_slices(server, db, endless, stat):
+    reader, _ = start(server, endless.report)
+    for _ in range(3):
+        db("DEBUG SLEEP 0.04")
+    assert stat("longest_slice_us") >= 10_000
+    reader.close()
+
+
+def test_a_long_read_is_one_use_of_each_key(server, db, rosters, stat):
+    db("CONFIG SET maxmemory-policy allkeys-lfu lfu-log-factor 0 lfu-decay-time 0")
+    db("SET", rosters.keys[0], db.bytes(rosters.keys[0]))
+    before = db("OBJECT FREQ", rosters.keys[0])
+    db(rosters.report)
+    assert stat("slices") > 2
+    assert db("OBJECT FREQ", rosters.keys[0]) == before + 1
+
+
 def test_past_the_memory_cap_a_read_is_refused(server, db, endless, stat):
     db("CONFIG SET signin.max-job-memory-mb 1")
     error = db.error(endless.report)
@@ -131,10 +173,11 @@ def test_a_user_is_counted_wholly_before_or_after_histories_are_deleted(server, 
     assert counts[-1] == 0
 
 
-def test_losing_a_history_that_is_read_beside_rosters_is_an_error(server, db):
+def test_losing_a_history_that_is_read_beside_rosters_begins_the_batch_again(server, db):
     keys = month_histories(db)
     read = "SIGNIN.STATS h:%u:%Y%m 1970-01-01 2020-12-31 EXCUSE f:%F USERS 1000" + " 1" * 1000
-    assert interrupt(server, read, ["DEL", *keys]).startswith("TRYAGAIN")
+    assert interrupt(server, read, ["DEL", *keys]) == db(read)
+    assert server.info("signin")["signin_jobs_restarted"] == 1
 
 
 def test_days_without_a_roster_are_no_cache_misses(server, db):
@@ -175,6 +218,17 @@ def test_a_transaction_or_script_reads_in_one_piece(db, rosters, stat):
 def test_a_transaction_or_script_may_not_scan_past_a_gigabyte(db, endless):
     assert "1 GB" in db.transaction(endless.report)[0]
     assert "1 GB" in db.error(SCRIPT, *shlex.split(endless.report))
+
+
+def test_a_script_may_not_build_a_huge_reply(db):
+    db("SET h", b"\xff" * 2600)
+    read = ["SIGNIN.CALENDAR", "h", "1970-01-01", "2026-12-12", "ORIGIN", "1970-01-01"]
+    db("MSET", *(word for user in range(48) for word in (f"h:{user}", b"\xff" * 2600)))
+    assert len(db(SCRIPT, *read)) == 20_800
+    read[1] = "h:%u"
+    assert len(db(SCRIPT, *read, "USERS", 12, *range(12))) == 12
+    assert "250,000 values" in db.error(SCRIPT, *read, "USERS", 48, *range(48))
+    assert len(db(read, "USERS", 48, *range(48))) == 48
 
 
 def test_a_replica_serves_every_read_and_no_write(server, db, rosters, closing):

@@ -1,4 +1,4 @@
-"""A server before 7.0 is told why the module won't load. SIGNIN_OLD_SERVER names such a binary."""
+"""A server before 7.0.5 is told why the module won't load. SIGNIN_OLD_SERVERS names such binaries, between colons."""
 
 import os
 from pathlib import Path
@@ -8,21 +8,24 @@ import pytest
 from tests.harness import MODULE, StartError
 from tests.support.session import Session
 
-BINARY = os.environ.get("SIGNIN_OLD_SERVER")
+BINARIES = [Path(path).absolute() for path in os.environ.get("SIGNIN_OLD_SERVERS", "").split(":") if path]
 UNKNOWN_THERE = {"enable-debug-command": None, "enable-module-command": None}
 
-pytestmark = pytest.mark.skipif(not BINARY, reason="SIGNIN_OLD_SERVER is not set")
+pytestmark = pytest.mark.parametrize("binary", BINARIES, ids=lambda binary: binary.parts[-3])
 
 
-def test_the_log_names_the_version_needed(spawn):
-    with pytest.raises(StartError, match=r"signin: .*needs Redis 7\.0") as refusal:
-        spawn(UNKNOWN_THERE, binary=Path(BINARY).absolute())
+def test_the_log_names_the_version_needed(spawn, binary):
+    with pytest.raises(StartError, match=r"signin: .*needs Redis 7\.0\.5") as refusal:
+        spawn(UNKNOWN_THERE, binary=binary)
     assert "BUG REPORT" not in str(refusal.value)
 
 
-def test_a_running_server_survives_the_attempt(spawn):
-    server = spawn(UNKNOWN_THERE, binary=Path(BINARY).absolute(), module=None)
+def test_a_running_server_survives_the_attempt(spawn, binary):
+    server = spawn(UNKNOWN_THERE, binary=binary, module=None)
+    assert server.version < (7, 0, 5)
+    if server.version >= (7,):
+        server = spawn(binary=binary, module=None)
     db = Session(server)
-    assert server.version < (7, 0)
     db.error("MODULE LOAD", str(MODULE))
+    assert "needs Redis 7.0.5" in server.log
     assert db("MODULE LIST") == []

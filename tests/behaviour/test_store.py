@@ -75,7 +75,7 @@ def test_a_long_store_replicates_as_one_set(server, db, rosters, stream):
 @pytest.mark.parametrize(
     ("meanwhile", "code"),
     [
-        (["DEL s:2020-01-01"], "TRYAGAIN"),
+        (["CONFIG SET min-replicas-to-write 1"], "TRYAGAIN"),
         (["DEL dest", "RPUSH dest x"], "WRONGTYPE"),
         (["CONFIG SET maxmemory-policy noeviction maxmemory 1"], "OOM"),
     ],
@@ -85,6 +85,11 @@ def test_a_failed_store_leaves_the_destination(server, db, rosters, meanwhile, c
     reader, replies = start(server, rosters.store, *meanwhile, "DUMP dest")
     assert str(reader.read()).startswith(code)
     assert db("DUMP dest") == replies[-1]
+
+
+def test_a_store_that_loses_a_day_begins_again(server, db, rosters):
+    db("SET dest old")
+    assert interrupt(server, rosters.store, "DEL s:2020-01-01") == db("EXISTS dest") == 0
 
 
 def test_a_store_whose_client_is_gone_writes_nothing(server, db, rosters):

@@ -62,16 +62,23 @@ def test_a_pattern_needs_a_hash_tag(db, name):
     db(example(name).replace("s:%F", suggested).replace(" dest ", f" dest:{suggested.removesuffix('%F')} "))
 
 
-@pytest.mark.parametrize("pattern", ["h:%u:%Y", "h:{}:%u:%Y", "h:{:%u:%Y", "h:}{:%u:%Y", "h:{}{a}:%u:%Y", "%u%Y"])
-def test_braces_that_are_no_hash_tag(db, pattern):
-    assert db(f"SIGNIN.CHECKIN {refusal(db, f'SIGNIN.CHECKIN {pattern} {DAY} USER 1')} {DAY} USER 1") == 1
-
-
-@pytest.mark.parametrize("pattern", ["h:{%u}:%Y", "h:{%Y}:%u", "h:{a%%}:%u:%Y"])
-def test_a_field_inside_the_hash_tag(db, pattern):
-    before = db.snapshot()
-    assert "hash tag" in db.error(f"SIGNIN.CHECKIN {pattern} {DAY} USER 1")
-    assert db.snapshot() == before
+@pytest.mark.parametrize(
+    ("pattern", "key", "bit", "options"),
+    [
+        ("h:%u:%Y%m", "h:42:202501", 5, ""),
+        ("h:%u:%Y%m", "h:42:202501", 6, "FIRSTBIT 1"),
+        ("h:{%Y}:%u", "h:{2025}:42", 5, ""),
+        ("h:{%u}:%Y%m", "h:{42}:202501", 5, ""),
+        ("h:%u", "h:42", 5, "ORIGIN 2025-01-01"),
+        *((f"h:{braces}:%u:%Y", f"h:{braces}:42:2025", 5, "") for braces in ("{}", "{", "}{", "{}{a}")),
+    ],
+)
+def test_the_hint_for_histories_in_many_slots_leads_to_the_users_data(db, pattern, key, bit, options):
+    db("SETBIT", key, bit, 1)
+    error = db.error(f"SIGNIN.CHECKED {pattern} {DAY} USER 42 {options}")
+    assert code(error) == "CROSSSLOT"
+    name, origin = re.search(r"'([^']*)'( ORIGIN \S+)?$", error).groups()
+    assert db(f"SIGNIN.CHECKED {name} {DAY} {origin or options}") == 1
 
 
 @pytest.mark.parametrize("stray", ["{b}", "b"], ids=["another tag", "no tag"])
@@ -135,10 +142,3 @@ def test_the_guard_needs_no_rights_of_the_caller(node, db):
     db("ACL SETUSER narrow reset on >secret ~s:{a}:* +signin.checkin +setbit")
     assert Session(node, username="narrow", password="secret")("SIGNIN.CHECKIN s:{a}:%F DAY 2025-02-01 USER 1") == 1
     db("ACL DELUSER narrow")
-
-
-def test_the_guard_holds_after_loading_again(node, db):
-    db("MODULE UNLOAD signin")
-    db("MODULE LOAD", str(node.module))
-    refusal(db, example("CHECKIN"))
-    assert db("SIGNIN.CHECKIN s:{a}:%F DAY 2025-02-01 USER 1") == 1

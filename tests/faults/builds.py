@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -19,17 +20,32 @@ def sabotaged_module():
 
 
 @cache
-def clock_library():
-    """The library behind `days_later`."""
-    library = ROOT / "target/later.so"
+def c_library(name):
+    """The library that is built from `name`.c in this folder."""
+    library = ROOT / f"target/{name}.so"
     library.parent.mkdir(exist_ok=True)
     # Another worker's server may be loading the library, so it must never be missing or half written.
-    draft = library.with_name(f"later-{os.getpid()}.so")
-    subprocess.run(["cc", "-shared", "-fPIC", "-o", draft, Path(__file__).with_name("later.c")], check=True)
+    draft = library.with_name(f"{name}-{os.getpid()}.so")
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", draft, Path(__file__).with_name(f"{name}.c")], check=True)
     draft.replace(library)
     return library
 
 
 def days_later(days):
     """The environment of a server whose clock is `days` ahead."""
-    return {"LD_PRELOAD": str(clock_library()), "SECONDS_AHEAD": str(days * 86_400)}
+    return {"LD_PRELOAD": str(c_library("later")), "SECONDS_AHEAD": str(days * 86_400)}
+
+
+class SteppingClock:
+    """The clock of a server that is started with `environment`."""
+
+    def __init__(self, folder):
+        self.switch = folder / "backward"
+        self.environment = days_later(0) | {"STEP_BACK_WHILE_EXISTS": str(self.switch)}
+
+    @contextmanager
+    def running_backward(self):
+        """Each reading of the clock is then a few minutes before the last."""
+        self.switch.touch()
+        yield
+        self.switch.unlink()

@@ -6,6 +6,7 @@ import pytest
 
 from tests.behaviour.examples import EVERYONE, ONE_USER, READS, WRITES, example
 from tests.behaviour.reports import interrupt, wait_until_idle
+from tests.faults.builds import c_library
 from tests.faults.checks import code
 from tests.harness import ROOT, wait_for
 from tests.support.session import Error, Session
@@ -117,6 +118,46 @@ def test_every_day_of_a_range_is_checked(db, login):
     ranged = [tenants(name) for name in ONE_USER | EVERYONE if RANGE in example(name)]
     assert let_through(db, user, ranged) == []
     assert user(f"SIGNIN.ACTIVE {OWN} 2025-01-06 2025-01-11") == 1
+
+
+def test_patterns_that_match_odd_names_do_not_open_all_keys(db, login):
+    user = login("~", "~[^s]*", "~s:%*", "~s:2025020[6-9]", "+@all")
+    assert user("SIGNIN.ACTIVE s:%Y%m%d 2025-02-06 2025-02-09") == 0
+    reads = ["SIGNIN.ACTIVE s:%Y%m%d 2025-02-06 2025-02-10", "SIGNIN.RANGECOUNT s:%Y%m%d 2025-02-05 2025-02-09 USER 1"]
+    assert let_through(db, user, reads) == []
+
+
+@pytest.fixture
+def module_login(server, db, login):
+    """Like `login`, for a user whom another module creates and authenticates."""
+    db("MODULE LOAD", str(c_library("authenticator")))
+
+    def module_login(*rules):
+        user = Session(server)
+        user("LOGIN", "on", *rules)
+        return user
+
+    return module_login
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_user_of_another_module_has_exactly_their_rights(db, module_login, way):
+    user = module_login("~tenant:*", "+@all")
+    assert let_through(db, user, on("secret", SECONDARY), way) == []
+    assert errors(user, on("tenant", SECONDARY), way) == {}
+    everywhere = [command.replace("tenant", "secret") for command in on("secret", SECONDARY)]
+    assert errors(module_login("allkeys", "+@all"), everywhere, way) == {}
+    assert let_through(db, module_login("~tenant:*", "%R~secret:*", "+@all"), on("secret", SECONDARY_WRITES), way) == []
+
+
+def test_a_user_of_another_module_runs_long_reads(db, module_login, rosters, stat):
+    user = module_login("allkeys", "+@all")
+    started = stat("jobs_started")
+    assert user(rosters.report) == rosters.answer
+    assert user(rosters.store) == db("BITCOUNT dest") == 2 * rosters.size
+    assert stat("jobs_started") == started + 2
+    assert user(f"SIGNIN.RANGECOUNT s:%F {rosters.range} USERS 1000" + " 0" * 1000) == [len(rosters.days)] * 1000
+    assert code(module_login("~s:%F", "~s:2020-0[1-3]*", "+@all").ask(rosters.report)) == "NOPERM"
 
 
 def test_a_user_text_cannot_reach_another_tenant(db, login):

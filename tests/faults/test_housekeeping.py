@@ -6,6 +6,7 @@ import pytest
 import redis
 
 from tests.behaviour.reports import Rosters, start
+from tests.faults.builds import SteppingClock
 from tests.faults.checks import assert_healthy, code
 from tests.harness import wait_for
 from tests.support.session import Session
@@ -72,6 +73,45 @@ def test_watch_on_the_names_from_keys_guards_a_reward(server, db):
         assert db.transaction("INCR rewards") == outcome
 
 
+def test_watch_and_tracking_know_each_pattern_that_changed(server, db):
+    other, checkin = Session(server), "SIGNIN.CHECKIN s:%F DAY 2020-01-01 USER 1 ALSO h:%u:%Y ALSO t:%F"
+    other("SETBIT t:2020-01-01 1 1")
+    for pattern, outcome in [("s:%F", None), ("h:%u:%Y", None), ("t:%F", ["PONG"])]:
+        other("DEL s:2020-01-01 h:1:2020")
+        db("WATCH", pattern)
+        other(checkin)
+        assert db.transaction("PING") == outcome
+
+
+def test_long_reads_go_on_after_the_clock_steps_back(spawn, tmp_path):
+    clock = SteppingClock(tmp_path)
+    server = spawn({"signin.threads": 1, "signin.vector": "portable"}, env=clock.environment)
+    db = Session(server)
+    endless = Rosters(db, days=900, size=256 * 1024)
+    reader, _ = start(server, endless.report)
+
+    def slices():
+        return server.info("signin")["signin_slices"]
+
+    with clock.running_backward():
+        wait_for(lambda: len({slices() for _ in range(100)}) == 1, "the timer to get stuck")
+    stuck_at = slices()
+    wait_for(lambda: slices() > stuck_at, "the read to go on")
+    assert db(f"SIGNIN.ACTIVE s:%F {endless.range}") == 7 * endless.size
+    reader.close()
+
+
+@pytest.mark.parametrize("policy", ["allkeys-lru", "volatile-ttl"])
+def test_the_log_and_info_say_when_keys_may_be_evicted(spawn, server, db, stat, policy):
+    db("CONFIG SET maxmemory 1gb")
+    assert (stat("keys_may_be_evicted"), "is told 1" in server.log) == (0, False)
+    db("CONFIG SET maxmemory-policy", policy)
+    assert (stat("keys_may_be_evicted"), "is told 1" in server.log) == (1, True)
+    db("CONFIG SET maxmemory-policy noeviction")
+    assert stat("keys_may_be_evicted") == 0
+    assert "is told 1" in spawn({"maxmemory": "1gb", "maxmemory-policy": policy}).log
+
+
 def test_a_long_store_aborts_a_watch_and_sends_events_like_set(server, db, rosters):
     listener, watcher = Session(server), Session(server)
     db("CONFIG SET notify-keyspace-events KA")
@@ -113,13 +153,12 @@ def test_a_slow_script_is_not_disturbed_by_a_report(server, db, rosters):
     assert (seen, reader.read()) == (0, 2 * rosters.size)
 
 
-def test_a_day_that_expires_during_a_report_is_an_error_or_whole(server, db, rosters):
+def test_a_day_that_expires_during_a_report_is_left_out(server, db, rosters):
     db("DEBUG SET-ACTIVE-EXPIRE 0")
     meanwhile = [f"PEXPIRE {rosters.keys[5]} 2", "DEBUG SLEEP 0.01", "INFO signin"]
     reader, (*_, info) = start(server, rosters.report, *meanwhile)
     assert STILL_RUNNING in info
-    reply = reader.read()
-    assert code(reply) == "TRYAGAIN" or reply == rosters.answer
+    assert reader.read() == db(rosters.report) != rosters.answer
 
 
 def test_a_replica_hides_an_expired_day_that_the_primary_has_not_deleted(server, db, closing):

@@ -1,17 +1,17 @@
-"""Unloading the module, loading it again, and replacing it."""
+"""Loading the module, and trying to unload it."""
 
 from pathlib import Path
 
 import pytest
 
 from tests.behaviour.examples import ARGUMENTS, example
-from tests.behaviour.reports import Rosters, start, wait_until_idle
+from tests.behaviour.reports import Rosters, start
 from tests.faults.checks import assert_healthy, code
 from tests.faults.workload import every_write
 from tests.harness import MODULE, StartError, wait_for
 from tests.support.session import Session
 
-UNLOAD, LOAD = "MODULE UNLOAD signin", ["MODULE", "LOAD", str(MODULE)]
+LOAD = ["MODULE", "LOAD", str(MODULE)]
 
 
 def workers(server):
@@ -19,51 +19,34 @@ def workers(server):
     return sum(name.read_text().strip() == "signin-worker" for name in names)
 
 
-def test_the_data_outlives_the_module(db):
+def test_the_data_outlives_the_module(server, db):
     for command in every_write():
         db(command)
-    before = db.snapshot()
-    db(UNLOAD)
+    before = db("DEBUG DIGEST")
+    db("SAVE")
+    server.module = None
+    server.restart()
+    db = Session(server)
     assert "unknown command" in db.error(example("CHECKED"))
-    assert (db("CONFIG GET signin.*"), db.snapshot()) == ([], before)
+    assert db("DEBUG DIGEST") == before
     db(LOAD)
     assert db("SIGNIN.CHECKED s::%F DAY 2025-01-06 USER 5") == 1
     assert db("SIGNIN.ID ids: alice") == [0]
 
 
-@pytest.mark.parametrize("threads", [1, 4])
-def test_nothing_of_the_module_is_left_behind(server, db, rosters, threads):
-    for _ in range(5):
+def test_unloading_is_refused_so_a_queued_command_stays_valid(server, db):
+    waiting = Session(server)
+    waiting.pipeline("MULTI", example("CHECKIN"))
+    assert code(db.ask("MODULE UNLOAD signin")) == "ERR"
+    assert "restart or fail over" in server.log
+    assert waiting("EXEC") == [1]
+
+
+def test_threads_end_when_they_are_no_longer_wanted(server, db, rosters):
+    for threads in (4, 1, 3):
         db("CONFIG SET signin.threads", threads)
-        # The unload comes in the same turn of the event loop as the reply.
-        report, unloaded = db.pipeline(rosters.report, UNLOAD)
-        assert (report, unloaded) == (rosters.answer, "OK")
-        wait_for(lambda: workers(server) == 0, "the threads to end")
-        # Each of these would call a handler that was still subscribed.
-        db.pipeline("SET key 1", "DEL key", "SWAPDB 1 2", "SELECT 1", "FLUSHDB", "SELECT 0", "INFO everything")
-        db(LOAD)
-    db("CONFIG SET signin.threads", threads)
-    assert code(start(server, rosters.report, "DEL s:2020-01-01")[0].read()) == "TRYAGAIN"
-    wait_for(lambda: workers(server) == threads - 1, "the threads to be named")
-
-
-def test_unloading_is_refused_during_a_report(server, db, rosters):
-    db("CONFIG SET signin.threads 3")
-    reader, (refusal,) = start(server, rosters.report, UNLOAD)
-    assert "blocked clients" in refusal
-    assert reader.read() == rosters.answer
-    db(UNLOAD)
-
-
-def test_unloading_as_a_reader_is_killed(server, db, rosters):
-    _, (_, unloaded) = start(server, rosters.report, "CLIENT KILL TYPE normal SKIPME yes", UNLOAD)
-    server.admin.connection_pool.disconnect()
-    db = Session(server)
-    if code(unloaded):
-        wait_until_idle(server)
-        db(UNLOAD)
-    db(LOAD)
-    assert db(rosters.report) == rosters.answer
+        assert db(rosters.report) == rosters.answer
+        wait_for(lambda threads=threads: workers(server) == threads - 1, "the threads to start or end")
 
 
 def test_loading_twice_is_refused_and_harms_nothing(server, db, rosters):
@@ -72,34 +55,27 @@ def test_loading_twice_is_refused_and_harms_nothing(server, db, rosters):
     assert reader.read() == db(rosters.report) == rosters.answer
 
 
-def test_a_failed_load_leaves_the_server_able_to_load(db, rosters):
-    db(UNLOAD)
-    db.error(LOAD, "threads", 4, "timezone", "Nowhere")
+def test_a_failed_load_leaves_the_server_able_to_load(spawn):
+    server = spawn(module=None)
+    db = Session(server)
+    rosters = Rosters(db)
+    db.error(LOAD, "threads", 4, "vector", "none")
+    assert workers(server) == 0
     db.pipeline("SET key 1", "SWAPDB 1 2", "INFO everything", "CONFIG GET *")
     db(LOAD)
     assert db(rosters.report) == rosters.answer
 
 
-def test_loading_again_and_again_takes_no_memory(server, db):
+def test_reading_and_changing_settings_takes_no_memory(server, db):
     def used_after(rounds):
-        for _ in range(rounds):
-            db(UNLOAD)
-            db(LOAD, "timezone", "Europe/Paris", "threads", 3)
-            db.pipeline(*map(example, ARGUMENTS))
-        return server.info("memory")["used_memory"]
+        db.pipeline(
+            *["CONFIG GET signin.*", "CONFIG SET signin.timezone UTC", "CONFIG SET signin.timezone +1"] * rounds
+        )
+        return server.info("memory")["used_memory"] - server.info("memory")["mem_clients_normal"]
 
     db("CONFIG SET slowlog-log-slower-than -1")
-    before = used_after(5)
-    assert used_after(50) - before < 50 * 2000
-
-
-def test_an_upgrade_from_a_new_path_needs_no_restart(spawn, sabotaged):
-    db, only_new_code_fails = Session(spawn(module_args=["threads", "3"])), "SIGNIN.CHECKED panic DAY 0"
-    db(Rosters(db).report)
-    db(only_new_code_fails)
-    db(UNLOAD)
-    db("MODULE LOAD", str(sabotaged))
-    db.error(only_new_code_fails)
+    before = used_after(2000)
+    assert used_after(2000) - before < 200_000
 
 
 @pytest.mark.parametrize("command", ["SETBIT", "BITFIELD", "SETRANGE", "PEXPIREAT", "SET", "UNLINK", "HSET", "EXISTS"])

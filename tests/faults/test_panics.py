@@ -15,7 +15,7 @@ def assert_contained(server, reply):
     assert str(reply).startswith("ERR internal error"), reply
     assert server.info("signin")["signin_panics"] == 1
     (line,) = (line for line in server.log.splitlines() if "panicked" in line)
-    assert "gate/mod.rs" in line
+    assert "keyspace/gate.rs" in line
     assert "sabotage" in line
     wait_until_idle(server)
     assert Session(server)("SIGNIN.CHECKIN fine DAY 0") == 1
@@ -49,4 +49,3 @@ def test_in_a_later_slice_other_reads_go_on(server, db, stat):
     assert_contained(server, db.ask("SIGNIN.RANGECOUNT %u:%Y 2000-01-01 2020-12-31 USERS", len(users), *users))
     assert other.read() == rosters.answer
     assert stat("jobs_aborted") == 1
-    db("MODULE UNLOAD signin")

@@ -1,9 +1,9 @@
 """The commands about one user, or each of a batch."""
 
-from itertools import count, takewhile
+from itertools import count
 
 from tests.model import rules
-from tests.model.patterns import has_key, key_name, layout
+from tests.model.patterns import has_key, layout
 from tests.model.request import Refused
 
 
@@ -15,11 +15,6 @@ def checked_days(request, user):
     return [day for day in request.days if request.is_set(request.key, user, day)]
 
 
-def last_kept_day(request, day):
-    same_key = takewhile(lambda later: key_name(request.key, later) == key_name(request.key, day), count(day))
-    return max(same_key) + int(request.value("KEEP"))
-
-
 def checkin(request, user):
     database, day = request.database, request.day_option("DAY", request.today)
     patterns = [request.key, *request.values("ALSO")]
@@ -27,24 +22,25 @@ def checkin(request, user):
         raise Refused
     if not all(has_key(pattern, day) for pattern in patterns):
         raise Refused
-    if request.has("KEEP") and last_kept_day(request, day) < request.today:
+    if request.has("KEEP") and request.last_kept_day(day) < request.today:
         raise Refused
     if request.has("IDS"):
         id_map = database.id_maps.setdefault(request.value("IDS"), {})
         id_map.setdefault(user, len(id_map))
 
+    # Days are read before the write, which may create a key that was missing.
+    later = rules.run_of_days(request, count(day + 1), reader(request, user))
+    earlier = rules.streak(request, day - 1, reader(request, user))
     key, bit = request.place(request.key, user, day)
     created, new = key not in database.bitmaps, int(bit not in database.bits(key))
     for pattern in patterns:
         database.set_bit(*request.place(pattern, user, day))
     if created and request.has("KEEP"):
-        end = request.clock.start_of(last_kept_day(request, day) + 1)
+        end = request.clock.start_of(request.last_kept_day(day) + 1)
         database.bitmaps[key].expires_ms = int(end.timestamp()) * 1000
     if not request.has("WITHSTREAK"):
         return new
-    later = rules.run_of_days(request, count(day + 1), reader(request, user))
-    whole_run = rules.streak(request, day, reader(request, user)) + len(later)
-    return ["new", new, "day", request.spell(day), "streak", whole_run]
+    return ["new", new, "day", request.spell(day), "streak", earlier + 1 + len(later)]
 
 
 def clear(request, user):

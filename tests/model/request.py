@@ -3,9 +3,10 @@
 import math
 from collections import defaultdict
 from functools import cached_property
+from itertools import count, takewhile
 
 from tests.model.days import Clock, Periods, to_date
-from tests.model.patterns import has_key, key_name, layout
+from tests.model.patterns import has_key, key_name, layout, names_user
 
 POSITIONALS = dict.fromkeys(["CHECKIN", "CHECKED", "STREAK", "STREAKS", "SEGMENT"], 0)
 POSITIONALS |= dict.fromkeys(["TOP", "SCAN", "STORE"], 1)
@@ -21,14 +22,14 @@ class Request:
         self.database = database
         name, self.key, *rest = map(str, words)
         self.name = name.upper().removeprefix("SIGNIN.")
-        count = len(rest) if self.name == "ID" else POSITIONALS.get(self.name, 2)
-        self.arguments, rest = rest[:count], rest[count:]
+        taken = len(rest) if self.name == "ID" else POSITIONALS.get(self.name, 2)
+        self.arguments, rest = rest[:taken], rest[taken:]
         self.options = defaultdict(list)
         while rest:
             keyword = rest.pop(0).upper()
-            count = int(rest.pop(0)) if keyword == "USERS" else VALUES.get(keyword, 1)
-            self.options[keyword].append(rest[:count])
-            rest = rest[count:]
+            taken = int(rest.pop(0)) if keyword == "USERS" else VALUES.get(keyword, 1)
+            self.options[keyword].append(rest[:taken])
+            rest = rest[taken:]
         self.undated = layout(self.key) == "plain" and not self.has("ORIGIN")
         self.clock = Clock(self.setting("TZ", "timezone"), self.setting("DAYSTART", "day-start"), database.now)
         self.periods = Periods(self.value("BY", "day"), self.setting("WEEKSTART", "week-start"))
@@ -103,8 +104,22 @@ class Request:
                 bit = day - self.origin if day >= self.origin else None
         return key_name(pattern, day, None if layout(pattern) == "roster" else user), bit
 
+    def last_kept_day(self, day):
+        same_key = takewhile(lambda later: key_name(self.key, later) == key_name(self.key, day), count(day))
+        return (max(same_key) if has_key(self.key, day) else day) + int(self.value("KEEP"))
+
+    @cached_property
+    def lasting_history(self):
+        """The history that has a user's days once KEEP has removed them from the first pattern."""
+        return next(filter(names_user, self.values("ALSO")), None) if self.has("KEEP") else None
+
+    def is_gone(self, key, day):
+        return self.last_kept_day(day) < self.today or (key is not None and key not in self.database.bitmaps)
+
     def is_set(self, pattern, user, day):
         if not self.since <= day <= self.today:
             return False
         key, bit = self.place(pattern, user, day)
+        if pattern == self.key and self.lasting_history and self.is_gone(key, day):
+            key, bit = self.place(self.lasting_history, user, day)
         return bit in self.database.bits(key)

@@ -1,7 +1,7 @@
 //! Options and value parsers that several subcommands share.
 
+use signin_commands::syntax::Opt;
 use signin_engine::bucket::Bucket;
-use signin_engine::syntax::Opt;
 use signin_engine::zone::{DayStart, Zone};
 
 /// Where days begin, if not where the server's settings say.

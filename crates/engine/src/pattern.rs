@@ -247,13 +247,6 @@ impl<'a> Pattern<'a> {
         self.days().contains(day).then(|| self.with_name(day.date(), b"", work))
     }
 
-    /// Whether `name` is the roster of one of `days` or, for a history, begins like one.
-    pub fn covers(&self, name: &[u8], days: Span) -> bool {
-        let Some((prefix, _)) = self.pieces().next() else { return name == self.text() };
-        name.starts_with(prefix)
-            && (self.layout != Layout::Roster || self.day_named(name).is_some_and(|day| days.contains(day)))
-    }
-
     /// The day whose roster has this name, if there is one.
     pub fn day_named(&self, name: &[u8]) -> Option<Day> {
         // An unpadded month or day has one digit or two. Try each way, and check the guess by naming its roster.

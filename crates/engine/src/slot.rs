@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+use crate::text::Quoted;
+use crate::{Result, ensure};
+
 /// The number of slots in a cluster.
 pub const SLOTS: u16 = 16_384;
 
@@ -37,4 +40,18 @@ pub fn retagged(key: &[u8], tag: &[u8]) -> Vec<u8> {
         Some(old) => [&key[..old.start], tag, &key[old.end..]].concat(),
         None => [b"{", tag, b"}:", key].concat(),
     }
+}
+
+/// Refuses a key that is not in the slot of a call's first argument, of which `call_tag` is the hashed part.
+#[inline]
+pub fn check_same_slot(key: &[u8], call_tag: &[u8]) -> Result<()> {
+    ensure!(
+        hashed(key) == call_tag || slot(key) == slot(call_tag),
+        CrossSlot,
+        "{} is not in the slot of the command's key, so this call can't reach it; it can only use keys that you have \
+         stored under its own hash tag, ahead of any %u, as in {}",
+        Quoted(key),
+        Quoted(&retagged(key, call_tag))
+    );
+    Ok(())
 }

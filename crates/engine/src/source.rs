@@ -1,7 +1,7 @@
 //! What a query needs from whoever holds the data.
 //!
-//! A server moves and frees strings whenever it runs, so bytes are only ever lent for a [`Unpaused`], and no turn can
-//! span a pause. Across pauses a query holds [`Input`]s, which name strings without pointing at them.
+//! A server moves and frees strings whenever it runs, so bytes are only ever lent to code that holds an [`Unpaused`],
+//! which can't be kept across a pause. Across pauses a query holds [`Input`]s, which name strings without pointing at them.
 
 use std::marker::PhantomData;
 use std::pin::pin;
@@ -11,8 +11,6 @@ use std::time::Instant;
 pub use futures_lite::future::yield_now as pause;
 
 use crate::Result;
-use crate::day::Span;
-use crate::pattern::Pattern;
 use crate::vector::LINE;
 
 /// The cost of common steps, in bytes that a scan covers in the same time.
@@ -53,6 +51,7 @@ impl Input {
     }
 }
 
+/// The inputs of a query, and the account of its work. This is all that a worker thread needs.
 pub trait Bitmaps {
     /// At least `input.len` bytes.
     fn bytes<'t>(&'t self, unpaused: &'t Unpaused, input: Input) -> Result<&'t [u8]>;
@@ -64,6 +63,7 @@ pub trait Bitmaps {
     fn due(&self) -> Result<bool>;
 }
 
+/// Strings by name.
 pub trait Source: Bitmaps {
     /// The string at `name`, or `None` if there is no such key.
     fn read<'t>(&'t self, unpaused: &'t Unpaused, name: &[u8]) -> Result<Option<&'t [u8]>>;
@@ -71,9 +71,9 @@ pub trait Source: Bitmaps {
     /// Like `read`, and registers the string as an input.
     fn keep<'t>(&'t self, unpaused: &'t Unpaused, name: &[u8]) -> Result<Option<(Input, &'t [u8])>>;
 
-    /// Ends the query with an error if, during a pause, a key that the pattern [covers](Pattern::covers) is removed or
-    /// replaced.
-    fn watch(&self, pattern: &Pattern, days: Span);
+    /// Says that nothing which is still to be read depends on the keys that were read so far. Otherwise the query is
+    /// interrupted if one of them is removed or replaced during a pause.
+    fn release_keys(&self);
 
     /// Asks for working memory until the query ends.
     fn reserve(&self, bytes: usize) -> Result<()>;
@@ -81,8 +81,8 @@ pub trait Source: Bitmaps {
     /// Announces work that is sure to come, so that too much is refused before it is begun.
     fn expect(&self, work: usize) -> Result<()>;
 
-    /// When other threads must have stopped reading, or `None` if they are not worth waking.
-    fn deadline(&self) -> Option<Instant>;
+    /// When other threads must have stopped reading.
+    fn deadline(&self) -> Instant;
 }
 
 /// Records `work`, and pauses if time is up.
@@ -102,6 +102,12 @@ pub fn poll_once<T>(query: impl Future<Output = T>) -> Option<T> {
         Poll::Ready(result) => Some(result),
         Poll::Pending => None,
     }
+}
+
+/// Runs a query whose source never asks for a pause, as in the last part of a write.
+#[inline]
+pub fn finish_now<T>(query: impl Future<Output = T>) -> T {
+    poll_once(query).expect("the source asks for no pause")
 }
 
 /// A check on every roster that a call opens: that its bits are ones which the call's numbering of users can have.

@@ -2,8 +2,8 @@
 
 #![no_main]
 
-use signin_engine::options::Options;
-use signin_engine::syntax::{AUDIENCE, CLOCK, HISTORY, NUMBERING, Opt, PERIOD, STREAK_RULES, Value, WHO};
+use signin_commands::options::Options;
+use signin_commands::syntax::{AUDIENCE, CLOCK, HISTORY, NUMBERING, Opt, PERIOD, STREAK_RULES, Value, WHO};
 use signin_fuzz::{accepted, words};
 
 /// One option at least of every shape.

@@ -1,10 +1,10 @@
 //! The keys that an import writes, and the SIGNIN.CHECKIN call for a day's users in them.
 
+use signin_commands::syntax::Opt;
 use signin_engine::bucket::Bucket;
 use signin_engine::clock::Clock;
 use signin_engine::day::{Day, Span};
 use signin_engine::pattern::{Layout, Pattern};
-use signin_engine::syntax::Opt;
 use signin_engine::text::Quoted;
 use signin_engine::{Result, ensure};
 

@@ -7,10 +7,10 @@ mod presence;
 mod request;
 
 use redis::{Value, from_redis_value};
+use signin_commands::syntax::Opt;
 use signin_engine::bucket::Bucket;
 use signin_engine::day::{Day, MAX_DAYS, Span};
 use signin_engine::pattern::Pattern;
-use signin_engine::syntax::Opt;
 use signin_engine::text::Quoted;
 
 use crate::failure::{Cause, Failure, Result, failure, require};

@@ -3,10 +3,10 @@
 //! The module reads a missing key as empty, so a misspelt name would give a wrong answer and no error.
 
 use redis::Value;
+use signin_commands::syntax::Opt;
 use signin_engine::bucket::Bucket;
 use signin_engine::day::{Day, Span};
 use signin_engine::pattern::Pattern;
-use signin_engine::syntax::Opt;
 use signin_engine::text::Quoted;
 
 use super::request::{Input, Request};

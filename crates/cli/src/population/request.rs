@@ -1,9 +1,9 @@
 //! One population command as the user wrote it, and as each bucket must get it.
 
+use signin_commands::options::Options;
+use signin_commands::syntax::{AUDIENCE, CLOCK, HISTORY, NUMBERING, Opt, PERIOD, STREAK_RULES};
 use signin_engine::bucket::Bucket;
-use signin_engine::options::Options;
 use signin_engine::pattern::{Layout, Pattern};
-use signin_engine::syntax::{AUDIENCE, CLOCK, HISTORY, NUMBERING, Opt, PERIOD, STREAK_RULES};
 use signin_engine::text::Quoted;
 
 use super::command::Command;

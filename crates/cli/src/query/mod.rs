@@ -7,7 +7,7 @@ mod table;
 use std::ffi::OsString;
 use std::io::{self, BufWriter, Seek, Write};
 
-use signin_engine::syntax::Opt;
+use signin_commands::syntax::Opt;
 use tempfile::{SpooledTempFile, spooled_tempfile};
 
 use crate::failure::Result;

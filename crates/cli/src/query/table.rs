@@ -1,7 +1,7 @@
 //! A merged reply as named columns and flat rows.
 
 use redis::{Value, from_redis_value};
-use signin_engine::syntax::Opt;
+use signin_commands::syntax::Opt;
 use signin_engine::text::items;
 
 use crate::failure::Result;

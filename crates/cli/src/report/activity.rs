@@ -1,7 +1,7 @@
 //! Daily, weekly and monthly active users, and stickiness.
 
+use signin_commands::syntax::Opt;
 use signin_engine::day::{Day, Span};
-use signin_engine::syntax::Opt;
 
 use super::source::Source;
 use crate::failure::Result;

@@ -1,7 +1,7 @@
 //! The retention heat map.
 
+use signin_commands::syntax::Opt;
 use signin_engine::day::Day;
-use signin_engine::syntax::Opt;
 
 use super::dates::first_day_of;
 use super::range::Range;

@@ -19,7 +19,7 @@ use std::fs;
 use std::io::{self, Write};
 
 use askama::Template;
-use signin_engine::syntax::Opt;
+use signin_commands::syntax::Opt;
 
 use crate::failure::{Failure, Result};
 use crate::options::option;

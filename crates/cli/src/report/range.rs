@@ -1,9 +1,9 @@
 //! Which days a report covers, and in which periods.
 
 use redis::FromRedisValue;
+use signin_commands::syntax::Opt;
 use signin_engine::day::{Day, Span, Weekday};
 use signin_engine::period::By;
-use signin_engine::syntax::Opt;
 use signin_engine::text::Quoted;
 
 use super::dates::formatted;

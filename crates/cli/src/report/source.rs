@@ -3,8 +3,8 @@
 use std::fmt::Display;
 
 use redis::{FromRedisValue, from_redis_value};
+use signin_commands::syntax::Opt;
 use signin_engine::day::{Day, Span};
-use signin_engine::syntax::Opt;
 
 use super::args::Args;
 use super::dates::first_day_of;

@@ -1,7 +1,7 @@
 //! The streaks that were running on the report's last day.
 
 use redis::Value;
-use signin_engine::syntax::Opt;
+use signin_commands::syntax::Opt;
 
 use super::bars::{Bar, range_of_days};
 use super::range::Range;

@@ -1,8 +1,8 @@
 //! The active users of the last 30 days, divided into tiers.
 
 use redis::Value;
+use signin_commands::syntax::Opt;
 use signin_engine::day::Span;
-use signin_engine::syntax::Opt;
 use signin_engine::tiers::{INACTIVE, Tiers, WeeklyTiers};
 
 use super::bars::{Bar, range_of_days};

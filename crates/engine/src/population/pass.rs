@@ -77,7 +77,7 @@ impl<S: Source> Population<'_, S> {
         start: impl Fn() -> T,
         fold: impl AsyncFn(&Block, &mut T) -> Result<()> + Sync,
     ) -> Result<Vec<T>> {
-        let workers = self.hardware.workers.as_deref().filter(|_| self.source.deadline().is_some());
+        let workers = self.hardware.workers.as_deref();
         let grid = Grid::new(
             self.source,
             self.hardware.backend,
@@ -104,7 +104,7 @@ impl<S: Source> Population<'_, S> {
                         for index in indexes.take_while(|index| *index < grid.count()) {
                             let block = grid.block(index, &lent, &thread.pool);
                             poll_once(fold(&block, &mut thread.tally)).expect("lent inputs never pause")?;
-                            if deadline.is_none_or(|deadline| Instant::now() >= deadline) {
+                            if Instant::now() >= deadline {
                                 break;
                             }
                         }

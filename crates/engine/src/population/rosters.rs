@@ -69,9 +69,6 @@ impl<S: Source> Population<'_, S> {
         let mut rosters = Rosters::default();
         // Spans may overlap, and this keeps a day from being opened twice.
         let mut next = Day::FIRST;
-        if let Some(last) = spans.iter().map(|span| span.last).max() {
-            self.source.watch(pattern, Span::new(spans[0].first, last));
-        }
         for span in spans {
             for day in Span::new(span.first.max(next), span.last).days() {
                 if let Some(input) = self.roster(pattern, day)? {

@@ -72,17 +72,14 @@ impl<S: Source> Population<'_, S> {
         self.check_zone(streak.asked()).await?;
         let (rosters, holidays): (Vec<_>, Vec<_>) = excuses.iter().cloned().partition(Keys::are_rosters);
         let span = Span::new(streak.rules.since, streak.day);
-        for pattern in excuses.iter().map(|keys| &keys.pattern).chain([self.pattern]) {
-            self.source.watch(pattern, span);
-        }
         let keys = Keys::new(self.pattern.clone());
         let timeline = Timeline::Dates(self.clock.clone());
-        let records = Records { keys: &keys, excuses: &holidays, timeline: &timeline, roster_check: None };
+        let records = Records { keys: &keys, older: None, excuses: &holidays, timeline: &timeline, roster_check: None };
         let mut steps = Vec::new();
         for day in span.days().rev() {
             let everyone_is_excused = streak.rules.grace && day == streak.day
                 || Unpaused::run(|unpaused| {
-                    UserDays::new(self.source, unpaused, records, self.known, User::UNNAMED)
+                    UserDays::new(self.source, unpaused, &records, self.known, User::UNNAMED)
                         .is_excused(day, streak.rules.rest)
                 })?;
             let excused = rosters.iter().filter_map(|keys| self.roster(&keys.pattern, day).transpose());

@@ -5,7 +5,8 @@ use std::cell::Cell;
 use bitvec::order::Msb0;
 use bitvec::view::BitView;
 
-use super::{Question, UserDays};
+use super::days::UserDays;
+use super::question::Question;
 use crate::Result;
 use crate::day::{Day, Span};
 use crate::source::Source;

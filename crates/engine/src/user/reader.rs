@@ -1,44 +1,35 @@
-//! One view of a user's days that hides the four layouts.
-//!
-//! Days come as words that run backward: bit i stands for the day i days before the word's last day.
+//! Reads the keys of one pattern, in any of the four layouts, as words of days.
 
 use std::ops::Range;
 
 use arrayvec::ArrayVec;
 
-use super::{Records, lowest};
+use super::word::{Word, lowest};
 use crate::Result;
 use crate::bits::{byte_of, is_set};
-use crate::day::{Day, Rest, Span};
+use crate::day::{Day, Span};
 use crate::error::Kind;
 use crate::keys::{KeyPeriod, Keys, User};
 use crate::source::{RosterCheck, Source, Unpaused, cost};
 use crate::vector::prefetch;
 
+/// How many users of a batch have their roster bits fetched together.
 const GATHERED_USERS: usize = 32;
 
-/// Up to 64 days, the last one in bit 0.
-#[derive(Clone, Copy)]
-pub(super) struct Word {
-    pub bits: u64,
-    pub last: Day,
-    pub len: u32,
-}
-
-/// What all patterns of a call share.
-struct Context<'t, S> {
-    source: &'t S,
-    unpaused: &'t Unpaused,
-    roster_check: Option<&'t dyn RosterCheck>,
-    user: User<'t>,
+/// Whose days are being read, and from where. The readers of all of a call's patterns share it.
+pub(super) struct Reading<'t, S> {
+    pub source: &'t S,
+    pub unpaused: &'t Unpaused,
+    pub roster_check: Option<&'t dyn RosterCheck>,
+    pub user: User<'t>,
     /// A batch's users; otherwise empty.
-    batch: &'t [User<'t>],
+    pub batch: &'t [User<'t>],
     /// The indexes of those that take this step, from the current one on.
-    queue: &'t [u32],
+    pub queue: &'t [u32],
 }
 
 /// One pattern, and those of its keys that are open.
-struct Reader<'t> {
+pub(super) struct Reader<'t> {
     keys: &'t Keys<'t>,
     /// The days that can hold a check-in.
     readable: Span,
@@ -54,22 +45,10 @@ struct Reader<'t> {
     gathered_span: Span,
 }
 
-pub struct UserDays<'t, S> {
-    context: Context<'t, S>,
-    checkins: Reader<'t>,
-    excuses: Vec<Reader<'t>>,
-}
-
-impl<'t, S: Source> UserDays<'t, S> {
+impl<'t> Reader<'t> {
     #[inline]
-    pub(crate) fn new(
-        source: &'t S,
-        unpaused: &'t Unpaused,
-        records: Records<'t>,
-        readable: Span,
-        user: User<'t>,
-    ) -> Self {
-        let reader = |keys: &'t Keys| Reader {
+    pub fn new(keys: &'t Keys<'t>, readable: Span) -> Self {
+        Self {
             keys,
             readable: readable.within(keys.days()),
             key: None,
@@ -78,122 +57,78 @@ impl<'t, S: Source> UserDays<'t, S> {
             latest: Day::FIRST,
             gathered: Vec::new(),
             gathered_span: readable,
-        };
-        Self {
-            context: Context { source, unpaused, roster_check: records.roster_check, user, batch: &[], queue: &[] },
-            checkins: reader(records.keys),
-            excuses: if records.excuses.is_empty() { Vec::new() } else { records.excuses.iter().map(reader).collect() },
         }
     }
 
-    /// Goes on to the user of `batch` who is first in `queue`.
     #[inline]
-    pub(super) fn turn_to(&mut self, batch: &'t [User<'t>], queue: &'t [u32]) {
-        if self.context.queue.first() != queue.first() {
-            self.checkins.forget_user();
-            self.excuses.iter_mut().for_each(Reader::forget_user);
-        }
-        (self.context.user, self.context.batch, self.context.queue) = (batch[queue[0] as usize], batch, queue);
+    pub fn are_rosters(&self) -> bool {
+        self.keys.are_rosters()
     }
 
-    /// Some days at the end of `span`, which is not empty: as many as are cheap to read together.
-    #[inline(always)]
-    pub(super) fn back(&mut self, span: Span) -> Result<Word> {
-        self.checkins.back(&self.context, span)
-    }
-
-    /// The same for a walk that has covered `walked` days and may stop at any one. A day in a roster costs a key, so
-    /// it reads ahead only in proportion: less for one user than for a batch, which shares the keys.
-    #[inline(always)]
-    pub(super) fn back_warily(&mut self, span: Span, walked: i32) -> Result<Word> {
-        let ahead = match (self.checkins.keys.are_rosters(), self.context.batch.len() > 1) {
-            (false, _) => 64,
-            (true, true) => 4 + 2 * walked,
-            (true, false) => (2 + walked).min(8 + walked / 8),
-        };
-        self.back(Span::new(span.first.max(span.last - (ahead - 1)), span.last))
-    }
-
-    /// All days of `span`, which has 1 to 64.
     #[inline]
-    pub(super) fn exactly(&mut self, span: Span) -> Result<Word> {
-        self.checkins.exactly(&self.context, span)
-    }
-
-    /// The days of `word` that don't break a streak: checked in, rest days, excused by a key, or among `forgiven`.
-    #[inline(always)]
-    pub(super) fn unbroken(&mut self, word: Word, rest: Rest, forgiven: u64) -> Result<u64> {
-        let all = lowest(word.len);
-        let mut days = (word.bits | forgiven | rest.back_from(word.last)) & all;
-        for excuse in &mut self.excuses {
-            if days != all {
-                days |= excuse.exactly(&self.context, Span::new(word.last - (word.len as i32 - 1), word.last))?.bits;
-            }
-        }
-        Ok(days)
-    }
-
-    /// Whether `day` breaks no streak even if it is not checked in.
-    pub(crate) fn is_excused(&mut self, day: Day, rest: Rest) -> Result<bool> {
-        Ok(self.unbroken(Word { bits: 0, last: day, len: 1 }, rest, 0)? != 0)
-    }
-}
-
-impl<'t> Reader<'t> {
-    #[inline]
-    fn forget_user(&mut self) {
+    pub fn forget_user(&mut self) {
         if self.keys.pattern.has_user() {
             self.history = None;
         }
     }
 
+    /// Some days at the end of `span`, which is not empty: as many as are cheap to read together.
     #[inline(always)]
-    fn back(&mut self, context: &Context<'t, impl Source>, span: Span) -> Result<Word> {
-        let (first, last) = (span.first.max(span.last - 63), span.last);
+    pub fn back(&mut self, reading: &Reading<'t, impl Source>, span: Span) -> Result<Word> {
+        let last = span.last;
+        let first = span.first.max(last - 63);
         if !self.readable.contains(last) {
             let first = if last > self.readable.last { first.max(self.readable.last + 1) } else { first };
             return Ok(Word { bits: 0, last, len: (last - first + 1) as u32 });
         }
         let span = Span::new(first.max(self.readable.first), last);
         if self.keys.are_rosters() {
-            return self.in_rosters(context, span);
+            return self.in_rosters(reading, span);
         }
         let (key, bytes) = match (self.key, self.history) {
             (Some(key), Some(bytes)) if key.days.contains(last) => (key, bytes),
-            _ => self.open_history(context, last)?,
+            _ => self.open_history(reading, last)?,
         };
-        let (bits, len) = word_ending_at(bytes, self.keys.bit(key, last, context.user));
+        let (bits, len) = word_ending_at(bytes, self.keys.bit(key, last, reading.user));
         let len = len.min((last - span.first.max(key.days.first) + 1) as u32);
         Ok(Word { bits: bits & lowest(len), last, len })
     }
 
-    fn exactly(&mut self, context: &Context<'t, impl Source>, span: Span) -> Result<Word> {
-        let mut word = Word { bits: 0, last: span.last, len: 0 };
-        while (word.len as usize) < span.len() {
-            let earlier = self.back(context, Span::new(span.first, span.last - word.len as i32))?;
-            word.bits |= earlier.bits << word.len;
-            word.len += earlier.len;
+    /// All days of `span`, which has 1 to 64.
+    pub fn exactly(&mut self, reading: &Reading<'t, impl Source>, span: Span) -> Result<Word> {
+        Word::of_whole(span, |rest| self.back(reading, rest))
+    }
+
+    /// The days of `word`, which [`Self::back`] has just returned, whose key is missing.
+    pub fn days_without_a_key(&self, word: Word) -> u64 {
+        if !self.readable.contains(word.last) {
+            return 0;
         }
-        Ok(word)
+        if !self.are_rosters() {
+            return if self.history.is_some_and(<[u8]>::is_empty) { lowest(word.len) } else { 0 };
+        }
+        let rosters = &self.rosters[(self.latest - word.last) as usize..][..word.len as usize];
+        rosters.iter().rev().fold(0, |days, roster| days << 1 | u64::from(roster.is_empty()))
     }
 
     #[inline]
-    fn open_history(&mut self, context: &Context<'t, impl Source>, day: Day) -> Result<(KeyPeriod, &'t [u8])> {
+    fn open_history(&mut self, reading: &Reading<'t, impl Source>, day: Day) -> Result<(KeyPeriod, &'t [u8])> {
         let key = self.key.filter(|key| key.days.contains(day)).unwrap_or_else(|| self.keys.key(day));
-        let bytes = self.keys.with_name(key, context.user, |name| context.source.read(context.unpaused, name))?;
+        let bytes = self.keys.with_name(key, reading.user, |name| reading.source.read(reading.unpaused, name))?;
         let bytes = bytes.unwrap_or_default();
-        (self.key, self.history) = (Some(key), Some(bytes));
+        self.key = Some(key);
+        self.history = Some(bytes);
         Ok((key, bytes))
     }
 
-    fn in_rosters(&mut self, context: &Context<'t, impl Source>, span: Span) -> Result<Word> {
-        let open = self.open_rosters(context, span)?;
+    fn in_rosters(&mut self, reading: &Reading<'t, impl Source>, span: Span) -> Result<Word> {
+        let open = self.open_rosters(reading, span)?;
         let span = Span::new(span.last - (open.len() as i32 - 1), span.last);
         let word = |bits| Ok(Word { bits, last: span.last, len: span.len() as u32 });
         let rosters = &self.rosters[open];
-        let [current, _, ..] = *context.queue else {
-            context.source.spend(rosters.len() * cost::TOUCH);
-            return word(rosters.iter().rev().fold(0, |bits, roster| bits << 1 | bit_of(roster, context.user.bit)));
+        let [current, _, ..] = *reading.queue else {
+            reading.source.spend(rosters.len() * cost::TOUCH);
+            return word(rosters.iter().rev().fold(0, |bits, roster| bits << 1 | bit_of(roster, reading.user.bit)));
         };
         while let Some((index, bits)) = self.gathered.pop().filter(|_| self.gathered_span == span) {
             if index == current {
@@ -202,20 +137,20 @@ impl<'t> Reader<'t> {
         }
         // Users can be out of step, as in a streak that also runs forward. Then reading for the others is a waste.
         let in_step = std::mem::replace(&mut self.gathered_span, span) == span;
-        gather(context, rosters, if in_step { GATHERED_USERS } else { 1 }, &mut self.gathered);
+        gather(reading, rosters, if in_step { GATHERED_USERS } else { 1 }, &mut self.gathered);
         word(self.gathered.pop().map_or(0, |(_, bits)| bits))
     }
 
     /// Opens the rosters at the end of `span`, at least one, and returns where they are in `self.rosters`.
     #[inline]
-    fn open_rosters(&mut self, context: &Context<'t, impl Source>, span: Span) -> Result<Range<usize>> {
+    fn open_rosters(&mut self, reading: &Reading<'t, impl Source>, span: Span) -> Result<Range<usize>> {
         if !(0..=self.rosters.len() as i32).contains(&(self.latest - span.last)) {
             self.rosters.clear();
             self.latest = span.last;
         }
         let start = (self.latest - span.last) as usize;
         while self.rosters.len() < start + span.len() {
-            match self.open_roster(context, self.latest - self.rosters.len() as i32) {
+            match self.open_roster(reading, self.latest - self.rosters.len() as i32) {
                 Ok(roster) => {
                     self.rosters.reserve(span.len().max(32));
                     self.rosters.push(roster);
@@ -230,12 +165,12 @@ impl<'t> Reader<'t> {
     }
 
     #[inline]
-    fn open_roster(&self, context: &Context<'t, impl Source>, day: Day) -> Result<&'t [u8]> {
+    fn open_roster(&self, reading: &Reading<'t, impl Source>, day: Day) -> Result<&'t [u8]> {
         self.keys
             .pattern
             .with_roster(day, |name| {
-                let Some(roster) = context.source.read(context.unpaused, name)? else { return Ok(&[][..]) };
-                context.roster_check.map_or(Ok(()), |check| check.check_roster(name, roster)).map(|()| roster)
+                let Some(roster) = reading.source.read(reading.unpaused, name)? else { return Ok(&[][..]) };
+                reading.roster_check.map_or(Ok(()), |check| check.check_roster(name, roster)).map(|()| roster)
             })
             .unwrap_or(Ok(&[]))
     }
@@ -246,15 +181,15 @@ fn bit_of(roster: &[u8], bit: u64) -> u64 {
     u64::from(is_set(roster, bit))
 }
 
-/// Reads `rosters` for the next users of the queue, a roster at a time and each ahead of its use. Nearly every byte
-/// is a miss in the cache and in the page table, and this order keeps the most of them in flight.
-fn gather(context: &Context<impl Source>, rosters: &[&[u8]], users: usize, words: &mut Vec<(u32, u64)>) {
-    let queue = &context.queue[..context.queue.len().min(users)];
+/// Reads `rosters` for the next users of the queue. Nearly every byte has to come from memory, so this goes a roster
+/// at a time and asks for the next roster's bytes early, which lets the processor wait for many of them at once.
+fn gather(reading: &Reading<impl Source>, rosters: &[&[u8]], users: usize, words: &mut Vec<(u32, u64)>) {
+    let queue = &reading.queue[..reading.queue.len().min(users)];
     let bits: ArrayVec<u64, GATHERED_USERS> =
-        queue.iter().rev().map(|index| context.batch[*index as usize].bit).collect();
+        queue.iter().rev().map(|index| reading.batch[*index as usize].bit).collect();
     words.clear();
     words.extend(queue.iter().rev().map(|index| (*index, 0)));
-    context.source.spend(rosters.len() * queue.len() * cost::TOUCH);
+    reading.source.spend(rosters.len() * queue.len() * cost::TOUCH);
     for (day, roster) in rosters.iter().enumerate().filter(|(_, roster)| !roster.is_empty()) {
         let next = rosters.get(day + 1).unwrap_or(roster);
         for ((_, word), bit) in words.iter_mut().zip(&bits) {
@@ -268,7 +203,8 @@ fn gather(context: &Context<impl Source>, rosters: &[&[u8]], users: usize, words
 /// each byte, so read as a big-endian number they are already in order.
 #[inline]
 fn word_ending_at(bytes: &[u8], last: u64) -> (u64, u32) {
-    let (end, unused) = (last as usize / 8 + 1, 7 - last as u32 % 8);
+    let end = last as usize / 8 + 1;
+    let unused = 7 - last as u32 % 8;
     let word = match bytes.get(..end).and_then(<[u8]>::last_chunk) {
         Some(word) => u64::from_be_bytes(*word),
         None => (end.saturating_sub(8)..end).fold(0, |word, at| word << 8 | u64::from(*bytes.get(at).unwrap_or(&0))),

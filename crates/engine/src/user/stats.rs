@@ -1,7 +1,11 @@
 //! The summary of a range: its checked-in days, and its current and longest streak.
 
+use super::days::UserDays;
+use super::question::Question;
+use super::streak::Rules;
+use super::streak::Streak;
 use super::streak::StreakProgress;
-use super::{Question, Rules, Streak, UserDays, lowest};
+use super::word::lowest;
 use crate::Result;
 use crate::day::{Day, Span};
 use crate::source::Source;
@@ -68,7 +72,7 @@ impl Question for Stats {
         }
         let word = days.back(state.unread)?;
         state.all.extend(word.bits, word.last);
-        let covered = days.unbroken(word, self.current.rules.rest, 0)?;
+        let covered = days.checked_or_excused(word, self.current.rules.rest, 0)?;
         // Each round takes a run of days that are checked in or excused, and then the missed days before it.
         let mut at = 0;
         while at < word.len {

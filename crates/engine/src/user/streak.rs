@@ -1,6 +1,8 @@
 //! Streaks of days, weeks and months.
 
-use super::{Question, UserDays, lowest};
+use super::days::UserDays;
+use super::question::Question;
+use super::word::lowest;
 use crate::Result;
 use crate::day::{Day, Rest, Span};
 use crate::period::By;
@@ -49,9 +51,9 @@ impl Question for Streak {
         if unread.is_empty() {
             return Ok(true);
         }
-        let word = days.back_warily(unread, self.day - progress.next)?;
+        let word = days.back_a_little(unread, self.day - progress.next)?;
         let forgiven = u64::from(self.rules.grace && progress.next == self.day);
-        let run = days.unbroken(word, self.rules.rest, forgiven)?.trailing_ones();
+        let run = days.checked_or_excused(word, self.rules.rest, forgiven)?.trailing_ones();
         progress.length += (word.bits & lowest(run)).count_ones();
         progress.next = progress.next - run as i32;
         Ok(run < word.len)
@@ -109,7 +111,7 @@ impl Question for Run {
         // Most streaks end soon, so the number of days that are read at once starts at one and doubles.
         let read_ahead = (first - self.after.first).min(63);
         let word = days.exactly(Span::new(first, last.min(first + read_ahead)))?;
-        let run = (days.unbroken(word, self.before.rules.rest, 0)? << (64 - word.len)).leading_ones();
+        let run = (days.checked_or_excused(word, self.before.rules.rest, 0)? << (64 - word.len)).leading_ones();
         state.after += (word.bits & !lowest(word.len - run)).count_ones();
         state.unread.first = if run < word.len { last + 1 } else { word.last + 1 };
         Ok(false)

@@ -27,7 +27,7 @@ fn calendars(world: &mut World) {
     let span = world.dice.span(world.days);
     let memory = world.memory();
     let mut calendar = Calendar::new(&memory, span, world.diaries.len()).unwrap();
-    memory.run(ask(&memory, world.records(), &world.users(), &calendar.question())).unwrap();
+    memory.run(ask(&memory, &world.records(), &world.users(), &calendar.question())).unwrap();
     for (user, diary) in world.diaries.iter().enumerate() {
         let expected = days_in(diary, span);
         assert_eq!((calendar.count(user), calendar.days(user).collect()), (expected.len(), expected));

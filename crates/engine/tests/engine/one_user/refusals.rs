@@ -3,11 +3,11 @@
 use signin_engine::Result;
 use signin_engine::bucket::Bucket;
 use signin_engine::clock::Timeline;
-use signin_engine::day::{Day, Rest, Span};
+use signin_engine::day::{Day, Rest};
 use signin_engine::error::Kind;
 use signin_engine::keys::{Keys, User};
 use signin_engine::source::RosterCheck;
-use signin_engine::user::{Count, Records, Rules, Streak, ask, ask_at_once};
+use signin_engine::user::{Records, Rules, Streak, ask};
 
 use crate::support::dice::Dice;
 use crate::support::memory::Memory;
@@ -24,12 +24,12 @@ fn memory() -> Memory {
 /// Lends the rosters at noon in UTC on 31 January.
 fn with_records<R>(zone: &str, roster_check: Option<&dyn RosterCheck>, work: impl FnOnce(Records) -> R) -> R {
     let timeline = Timeline::Dates(clock(zone, "00:00", "2025-01-31T12:00:00Z"));
-    work(Records { keys: &Keys::new(pattern("%F")), excuses: &[], timeline: &timeline, roster_check })
+    work(Records { keys: &Keys::new(pattern("%F")), older: None, excuses: &[], timeline: &timeline, roster_check })
 }
 
 fn streak(memory: &Memory, records: Records, user: User, date: &str) -> Result<u32> {
     let streak = Streak { day: day(date), rules: Rules { grace: true, rest: Rest::default(), since: Day::FIRST } };
-    Ok(memory.run(ask(memory, records, &[user], &streak))?[0].length)
+    Ok(memory.run(ask(memory, &records, &[user], &streak))?[0].length)
 }
 
 #[test]
@@ -38,8 +38,6 @@ fn the_default_zone_does_not_hide_tomorrows_check_in() {
         refused(streak(&memory(), records, USER, "2025-02-01"), "signin.timezone");
         assert_eq!(streak(&memory(), records, USER, "2025-01-31"), Ok(10));
         assert_eq!(streak(&memory(), records, User { bit: 1, ..USER }, "2025-02-01"), Ok(0));
-        let tomorrow = Count(Span::one(day("2025-02-01")));
-        assert!(ask_at_once(&memory(), records, USER, &tomorrow).unwrap().is_none());
     });
     assert_eq!(with_records("UTC", None, |records| streak(&memory(), records, USER, "2025-02-01")), Ok(10));
 }
@@ -55,7 +53,7 @@ fn a_key_of_another_type_matters_only_if_the_streak_reaches_it() {
 }
 
 #[test]
-fn a_fence_sees_the_rosters() {
+fn a_roster_check_sees_the_rosters() {
     let within = |size| {
         with_records("UTC", Some(&Bucket { index: 0, size }), |records| streak(&memory(), records, USER, "2025-01-31"))
     };
@@ -64,13 +62,10 @@ fn a_fence_sees_the_rosters() {
 }
 
 #[test]
-fn a_long_question_pauses_with_its_rosters_watched_and_can_be_interrupted() {
+fn a_long_question_pauses_and_can_be_interrupted() {
     with_records("UTC", None, |records| {
         let mut memory = memory().with_haste(1.0);
-        assert!(ask_at_once(&memory, records, USER, &Count(span("2024-01-01", "2025-01-31"))).unwrap().is_none());
         memory.interrupts = true;
         assert_eq!(streak(&memory, records, USER, "2025-01-31").unwrap_err().kind(), Kind::Transient);
-        let (pattern, days) = &memory.watched.borrow()[0];
-        assert_eq!((pattern.text(), *days), (&b"%F"[..], records.timeline.past()));
     });
 }

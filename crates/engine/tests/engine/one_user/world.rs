@@ -6,7 +6,7 @@ use signin_engine::clock::{Clock, Timeline};
 use signin_engine::day::{Day, SECONDS_A_DAY, Span};
 use signin_engine::keys::{Keys, User};
 use signin_engine::pattern::Layout;
-use signin_engine::user::{Question, Records, ask, ask_at_once};
+use signin_engine::user::{Question, Records, ask};
 use signin_engine::zone::{DayStart, Zone};
 
 use crate::support::dice::Dice;
@@ -116,14 +116,14 @@ impl World {
     }
 
     pub fn records(&self) -> Records<'_> {
-        Records { keys: &self.keys, excuses: &self.excuses, timeline: &self.timeline, roster_check: None }
+        Records { keys: &self.keys, older: None, excuses: &self.excuses, timeline: &self.timeline, roster_check: None }
     }
 
     pub fn users(&self) -> Vec<User<'_>> {
         self.users.iter().map(|(text, bit)| User { text: text.as_bytes(), bit: *bit }).collect()
     }
 
-    /// Asks a batch of all users, some of them twice, and then one alone in both ways.
+    /// Asks a batch of all users, some of them twice, and then one alone.
     pub fn check<Q: Question, A: PartialEq + Debug>(
         &mut self,
         question: Q,
@@ -133,16 +133,13 @@ impl World {
         let one = self.dice.roll(0..=self.users.len() - 1);
         let many = self.memory();
         let lone = self.memory();
-        let unhurried = self.memory().with_haste(0.0);
         let users = self.users();
         let about = format!("seed {}, {:?}", self.seed, question.asked());
         for (batch, memory) in [((0..users.len()).chain([one, one, 0]).collect(), many), (vec![one], lone)] {
             let asked: Vec<_> = batch.iter().map(|user| users[*user]).collect();
-            let answers = memory.run(ask(&memory, self.records(), &asked, &question)).unwrap();
+            let answers = memory.run(ask(&memory, &self.records(), &asked, &question)).unwrap();
             let expected: Vec<_> = batch.iter().map(|user| model(&self.diaries[*user])).collect();
             assert_eq!(answers.iter().map(&read).collect::<Vec<_>>(), expected, "{about}");
         }
-        let answer = ask_at_once(&unhurried, self.records(), users[one], &question).unwrap();
-        assert_eq!(answer.as_ref().map(read), Some(model(&self.diaries[one])), "{about}");
     }
 }

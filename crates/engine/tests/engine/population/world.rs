@@ -7,7 +7,6 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use signin_engine::Result;
 use signin_engine::clock::Clock;
 use signin_engine::day::{Day, Span};
-use signin_engine::pattern::Pattern;
 use signin_engine::population::{Hardware, Population};
 use signin_engine::source::RosterCheck;
 use signin_engine::vector::Backend;
@@ -120,13 +119,7 @@ impl World {
             let memory = self.memory();
             let about = (hardware.backend.name(), hardware.workers.is_some(), self.head, self.days.len());
             assert_eq!(self.ask(query, &memory, &hardware).unwrap(), expected, "{query:?} on {about:?}");
-            for name in memory.kept().iter().filter(|name| name.contains(&b':')) {
-                let covers = |(pattern, days): &(_, Span)| {
-                    Pattern::day_named(pattern, name).is_some_and(|day| days.contains(day))
-                };
-                assert!(memory.watched.borrow().iter().any(covers), "{query:?} keeps a roster that it doesn't watch");
-            }
-            shared += usize::from(memory.deadlines.get() > 1);
+            shared += usize::from(memory.deadlines.get() > 0);
         }
         shared
     }

@@ -5,8 +5,6 @@ use std::collections::BTreeMap;
 use std::pin::pin;
 use std::time::{Duration, Instant};
 
-use signin_engine::day::Span;
-use signin_engine::pattern::Pattern;
 use signin_engine::source::{Bitmaps, Input, Source, Unpaused, poll_once};
 use signin_engine::{Result, ensure};
 
@@ -67,7 +65,6 @@ pub struct Memory {
     pub room: usize,
     /// Whether a query's first pause is its last, as when its data is removed.
     pub interrupts: bool,
-    pub watched: RefCell<Vec<(Pattern<'static>, Span)>>,
     pub pauses: Cell<usize>,
     /// How often a query asked how long its threads may run.
     pub deadlines: Cell<usize>,
@@ -87,7 +84,6 @@ impl Memory {
             wrong_type: None,
             room: usize::MAX,
             interrupts: false,
-            watched: RefCell::default(),
             pauses: Cell::new(0),
             deadlines: Cell::new(0),
         }
@@ -108,11 +104,6 @@ impl Memory {
             self.haste.set(self.haste.get() / 2.0);
             self.strings.borrow_mut().values_mut().for_each(|string| string.relocate(&mut self.dice.borrow_mut()));
         }
-    }
-
-    /// The names of the strings that a query registered as inputs.
-    pub fn kept(&self) -> Vec<Vec<u8>> {
-        self.kept.borrow().clone()
     }
 }
 
@@ -147,9 +138,7 @@ impl Source for Memory {
         }))
     }
 
-    fn watch(&self, pattern: &Pattern, days: Span) {
-        self.watched.borrow_mut().push((pattern.clone().into_owned(), days));
-    }
+    fn release_keys(&self) {}
 
     fn reserve(&self, bytes: usize) -> Result<()> {
         ensure!(bytes <= self.room, Transient, "no room");
@@ -161,8 +150,8 @@ impl Source for Memory {
     }
 
     /// Either past, which leaves each thread one block, or too far off to matter.
-    fn deadline(&self) -> Option<Instant> {
+    fn deadline(&self) -> Instant {
         self.deadlines.set(self.deadlines.get() + 1);
-        Some(Instant::now() + Duration::from_secs(self.dice.borrow_mut().pick(&[0, 0, 0, 3600])))
+        Instant::now() + Duration::from_secs(self.dice.borrow_mut().pick(&[0, 0, 0, 3600]))
     }
 }

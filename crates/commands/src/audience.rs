@@ -1,0 +1,82 @@
+//! What every report about everyone begins with: rosters, and who counts in them.
+
+use signin_engine::day::{Day, Span};
+use signin_engine::pattern::{Layout, Pattern};
+use signin_engine::population::{Hardware, Population, Rows};
+use signin_engine::text::Quoted;
+use signin_engine::{Result, ensure};
+
+use crate::call::Call;
+use crate::dataset::{Dataset, NumberingReader, plain_key};
+use crate::keyspace::Keyspace;
+use crate::syntax::Opt;
+
+/// The complexity of most reports.
+pub const PER_BYTE: &str = "O(N), where N is the size of the rosters that are read";
+
+/// The users of a dataset's rosters who are in every filter and in no exclusion.
+pub struct Audience<'a> {
+    pub dataset: Dataset<'a>,
+    pub filters: Vec<&'a [u8]>,
+    exclusions: Vec<&'a [u8]>,
+    /// Days outside are taken as empty: those before `SINCE`, and those after `UNTIL` or today.
+    pub known_days: Span,
+    hardware: &'a Hardware,
+}
+
+impl<'a> Audience<'a> {
+    pub fn parse(call: &Call<'a>, keyspace: &impl Keyspace) -> Result<Self> {
+        check_is_roster(call.key)?;
+        call.options.get(Opt::Cohort, check_is_roster)?;
+        let dataset = Dataset::parse(call, keyspace)?;
+        ensure!(
+            !dataset.excuses.iter().any(|keys| keys.pattern.has_user()),
+            "EXCUSE can't have %u in a report about everyone; keep freezes in rosters, as in freeze:%Y%m%d"
+        );
+        let today = dataset.clock().today();
+        let since = dataset.parse_day_option(call, Opt::Since)?.unwrap_or(Day::FIRST);
+        let until = dataset.parse_day_option(call, Opt::Until)?.unwrap_or(today);
+        Ok(Self {
+            dataset,
+            filters: call.options.each(Opt::Filter, |name| plain_key(call, keyspace, name))?,
+            exclusions: call.options.each(Opt::Exclude, |name| plain_key(call, keyspace, name))?,
+            known_days: Span::new(since, until.min(today)),
+            hardware: &call.settings.hardware,
+        })
+    }
+
+    /// Reads the rows of a table: the periods of the call's range that begin by `last_day`.
+    pub fn parse_rows(&self, call: &Call, last_day: Option<Day>) -> Result<Rows> {
+        let range = self.dataset.parse_range(call)?;
+        let last = last_day.map_or(range.last, |day| day.min(range.last));
+        Ok(Rows::new(Span::new(range.first, last), call.period()?, self.dataset.clock()))
+    }
+
+    /// The engine's view of these users, whose methods are the queries.
+    pub fn population<'p, K: Keyspace>(&'p self, numbering: &'p NumberingReader<K>) -> Population<'p, K> {
+        Population {
+            source: numbering.keyspace,
+            hardware: self.hardware,
+            clock: self.dataset.clock(),
+            pattern: &self.dataset.keys.pattern,
+            filters: &self.filters,
+            exclusions: &self.exclusions,
+            roster_check: numbering.check_for_everyone(),
+            known: self.known_days,
+        }
+    }
+
+    /// Runs a query on these users.
+    pub async fn query<K: Keyspace, R>(&self, keyspace: &K, query: impl AsyncFnOnce(Population<K>) -> R) -> R {
+        query(self.population(&self.dataset.numbering.reader(keyspace))).await
+    }
+}
+
+fn check_is_roster(text: &[u8]) -> Result<()> {
+    ensure!(
+        Pattern::parse(text)?.layout() == Layout::Roster,
+        "{} is not a roster; this needs a key a day, with %Y, %m and %d (or %F, or %Y and %j), as in sign:%Y%m%d",
+        Quoted(text)
+    );
+    Ok(())
+}

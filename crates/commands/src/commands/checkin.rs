@@ -1,0 +1,233 @@
+//! Checking in.
+
+use signin_engine::bits::bytes_needed;
+use signin_engine::day::{Day, Span};
+use signin_engine::keys::{Keys, User};
+use signin_engine::source::{RosterCheck, Unpaused, finish_now, pace};
+use signin_engine::text::Quoted;
+use signin_engine::user::{Answers, Run, ask};
+use signin_engine::{Result, ensure, error};
+use smallvec::SmallVec;
+
+use crate::call::Call;
+use crate::dataset::{Dataset, NumberingReader};
+use crate::declaration::{Declaration, Effect};
+use crate::keyspace::Keyspace;
+use crate::reply::{CheckinCounts, Reply};
+use crate::request::{Request, Write};
+use crate::syntax::{CLOCK, HISTORY, NUMBERING, Opt, WHO};
+use crate::targets::{self, Target};
+use crate::users::Users;
+use crate::write_plan::{Changed, WritePlan};
+
+/// Keeps a write within a few milliseconds.
+const MAX_USERS_WITH_STREAK: usize = 100;
+
+/// `SIGNIN.CHECKIN`.
+pub struct CheckIn<'a> {
+    dataset: Dataset<'a>,
+    users: Users<'a>,
+    day: Day,
+    /// When a key of the first pattern expires if this call creates it, in Unix seconds.
+    expiry: Option<i64>,
+    max_user_offset: u64,
+    answer: Answer,
+}
+
+/// What the reply holds.
+enum Answer {
+    /// For each user, whether the day is new.
+    IsNew,
+    /// How many are new in all.
+    Total,
+    /// For each user, whether the day is new, and the streak that it is in.
+    WithStreak(Run),
+}
+
+impl<'a> Request<'a> for CheckIn<'a> {
+    const DECLARATION: Declaration = Declaration {
+        name: "SIGNIN.CHECKIN",
+        summary: "Checks a user in, and tells whether the day is new.",
+        complexity: "O(1) for each user and key; WITHSTREAK adds the cost of SIGNIN.STREAK",
+        effect: Effect::WritesKey,
+        key: "pattern",
+        values: &[],
+        options: &[
+            WHO,
+            &[Opt::Day, Opt::Also, Opt::Keep, Opt::Total, Opt::WithStreak, Opt::Excuse, Opt::Rest, Opt::Since],
+            CLOCK,
+            HISTORY,
+            NUMBERING,
+        ],
+        report: None,
+    };
+
+    #[inline]
+    fn parse(call: &Call<'a>, keyspace: &impl Keyspace) -> Result<Self> {
+        let dataset = Dataset::parse(call, keyspace)?;
+        let day = dataset.parse_day(call)?;
+        check_writable(&dataset, day)?;
+        let users = Users::parse(call, &dataset)?;
+        targets::check_size(&dataset, Span::one(day), users.list.len())?;
+        Ok(Self {
+            expiry: expiry(&dataset, day, call.now)?,
+            answer: parse_answer(call, &dataset, &users, day)?,
+            max_user_offset: call.settings.max_user_offset,
+            dataset,
+            users,
+            day,
+        })
+    }
+}
+
+#[inline]
+fn check_writable(dataset: &Dataset, day: Day) -> Result<()> {
+    if let Some(clock) = dataset.timeline.clock() {
+        ensure!(
+            day <= clock.today(),
+            "DAY {day} is in the future: today is {} in {} (set the zone with TZ or signin.timezone)",
+            clock.today(),
+            clock.zone()
+        );
+    }
+    dataset.written().try_for_each(|keys| keys.check_writable(day))
+}
+
+/// When `KEEP` makes the key of `day` expire.
+#[inline]
+fn expiry(dataset: &Dataset, day: Day, now: i64) -> Result<Option<i64>> {
+    let Some(days) = dataset.keep else { return Ok(None) };
+    let last = dataset.keys.key(day).days.last + days;
+    let end = dataset.clock().end_of(last).filter(|end| *end > now);
+    end.map(Some).ok_or_else(|| error!("KEEP {days} ended with {last}, so DAY {day} would expire at once; raise KEEP"))
+}
+
+#[inline]
+fn parse_answer(call: &Call, dataset: &Dataset, users: &Users, day: Day) -> Result<Answer> {
+    let options = &call.options;
+    if !users.is_batch || options.has(Opt::WithStreak) {
+        options.reject(&[Opt::Total], "needs USERS, without WITHSTREAK")?;
+    }
+    if !options.has(Opt::WithStreak) {
+        options.reject(&[Opt::Excuse, Opt::Rest, Opt::Since], "needs WITHSTREAK")?;
+        return Ok(if options.has(Opt::Total) { Answer::Total } else { Answer::IsNew });
+    }
+    ensure!(users.list.len() <= MAX_USERS_WITH_STREAK, "the limit is {MAX_USERS_WITH_STREAK} users with WITHSTREAK");
+    let rules = dataset.parse_rules(call)?;
+    ensure!(rules.since <= day, "SINCE is after DAY, so the day would be in no streak");
+    Ok(Answer::WithStreak(Run::new(day, dataset.timeline.past().last, rules)))
+}
+
+impl Write for CheckIn<'_> {
+    /// Each user's streak, if the call asks for it.
+    type Findings = Answers<Run>;
+
+    /// A new ID map gives out bits from 0, so no roster may exist yet. Finding that out takes a look at every day.
+    #[inline]
+    async fn prepare(&mut self, keyspace: &impl Keyspace) -> Result<()> {
+        let Some(map_name) = self.dataset.numbering.map_name() else { return Ok(()) };
+        let numbering = self.dataset.numbering.reader(keyspace);
+        if numbering.with_map(map_name, |map| Ok(map.exists()))? {
+            return Ok(());
+        }
+        for day in Span::new(Day::FIRST, self.dataset.clock().today() + 2).days().rev() {
+            self.check_rosters_of(day, &numbering)?;
+            pace(keyspace, 0).await?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn plan<'p, K: Keyspace>(&'p self, keyspace: &K, plan: &mut WritePlan<'p, K>) -> Result<Answers<Run>> {
+        let numbering = self.dataset.numbering.reader(keyspace);
+        let numbered = self.dataset.numbering.map_name().map(|name| self.number_users(name, &numbering, plan));
+        let numbered = numbered.transpose()?;
+        let users = numbered.as_ref().unwrap_or(&self.users.list);
+
+        // The streak doesn't depend on the day itself, so it is read first, while an error still changes nothing.
+        let streaks = match &self.answer {
+            Answer::WithStreak(run) => {
+                finish_now(ask(keyspace, &self.dataset.records(numbering.check_for_named_users()), users, run))?
+            }
+            _ => Answers::<Run>::new(),
+        };
+        let period_of_day = |keys: &Keys| [keys.key(self.day)];
+        targets::each_target(&self.dataset, &numbering, users, period_of_day, |Target { permit, length, place }| {
+            let highest = place.bits(self.day).max().unwrap_or(0);
+            ensure!(
+                highest <= self.max_user_offset || !place.keys.are_rosters() || bytes_needed(highest) <= length,
+                "bit {highest} is past the limit of {} for a roster (signin.max-user-offset); cut users into ranges \
+                 with BUCKET, or give large and sparse IDs dense bits with IDS",
+                self.max_user_offset
+            );
+            let expiry = self.expiry.filter(|_| place.is_own);
+            plan.set_bits(permit, &place.keys.pattern, place.bits(self.day), highest, expiry);
+            Ok(())
+        })?;
+        Ok(streaks)
+    }
+
+    #[inline]
+    fn reply(&self, streaks: Answers<Run>, changed: &Changed, reply: &mut Reply) {
+        // The first pattern's bits were planned first, one for each user.
+        let is_new = &changed[..self.users.list.len()];
+        let new = u64::from(is_new.iter().sum::<u32>());
+        reply.checkins = CheckinCounts { new, repeated: is_new.len() as u64 - new };
+        match self.answer {
+            Answer::Total => reply.integer(new),
+            Answer::IsNew => {
+                self.users.begin_reply(reply);
+                is_new.iter().for_each(|new| reply.integer(*new));
+            }
+            Answer::WithStreak(_) => {
+                self.users.begin_reply(reply);
+                for (new, streak) in is_new.iter().zip(&streaks) {
+                    reply.map(3);
+                    reply.field("new").integer(*new);
+                    reply.field("day").day(&self.dataset.timeline, Some(self.day));
+                    reply.field("streak").integer(streak.length());
+                }
+            }
+        }
+    }
+}
+
+impl<'a> CheckIn<'a> {
+    /// Returns the users with their bits in the ID map, and plans the entries of those who are new to it.
+    fn number_users<K: Keyspace>(
+        &self,
+        map_name: &[u8],
+        numbering: &NumberingReader<K>,
+        plan: &mut WritePlan<K>,
+    ) -> Result<SmallVec<[User<'a>; 1]>> {
+        let permit = numbering.keyspace.permit_hash(map_name)?;
+        let texts: SmallVec<[_; 1]> = self.users.list.iter().map(|user| user.text).collect();
+        let assignment = numbering.with_map(map_name, |map| map.assign(&texts))?;
+        if !assignment.changes.is_empty() {
+            for keys in self.dataset.all_keys().filter(|keys| keys.are_rosters()) {
+                let is_roster = keys.pattern.day_named(map_name).is_some();
+                ensure!(!is_roster, "IDS: {} is the name of a roster", Quoted(map_name));
+            }
+            // A new bit must have no past. If the map was restored from an older backup, the rosters of the last week
+            // and of the day before this one are the likeliest to show it.
+            let today = self.dataset.clock().today();
+            for day in Span::new(today - 7, today + 2).days().chain([self.day - 1]) {
+                self.check_rosters_of(day, numbering)?;
+            }
+            plan.set_fields(permit, assignment.changes);
+        }
+        Ok(texts.into_iter().zip(assignment.bits).map(|(text, bit)| User { text, bit }).collect())
+    }
+
+    /// Checks each of the call's rosters for `day` against the ID map.
+    fn check_rosters_of<K: Keyspace>(&self, day: Day, numbering: &NumberingReader<K>) -> Result<()> {
+        let check = |name: &[u8]| {
+            Unpaused::run(|unpaused| match numbering.keyspace.read(unpaused, name)? {
+                Some(roster) => numbering.check_roster(name, roster),
+                None => Ok(()),
+            })
+        };
+        let mut rosters = self.dataset.all_keys().filter(|keys| keys.are_rosters());
+        rosters.try_for_each(|keys| keys.pattern.with_roster(day, check).unwrap_or(Ok(())))
+    }
+}

@@ -1,0 +1,9 @@
+//! Reports about everyone in a pattern's rosters.
+
+mod counts;
+mod streaks;
+mod tables;
+
+pub use counts::{Active, Frequency, Tiers};
+pub use streaks::{Streaks, Top};
+pub use tables::{Lifecycle, Retention, Trend};

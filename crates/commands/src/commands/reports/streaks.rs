@@ -1,0 +1,87 @@
+//! Reports on everyone's streaks.
+
+use signin_engine::Result;
+use signin_engine::text::number;
+use signin_engine::user::Streak;
+
+use crate::audience::Audience;
+use crate::call::Call;
+use crate::declaration::{Declaration, Effect, Merge, Report, RowShape};
+use crate::keyspace::Keyspace;
+use crate::reply::Reply;
+use crate::request::{Read, Request};
+use crate::syntax::{AUDIENCE, CLOCK, HISTORY, MAX_USERS, NUMBERING, STREAK_RULES, Value};
+
+/// `SIGNIN.STREAKS`.
+pub struct Streaks<'a> {
+    audience: Audience<'a>,
+    streak: Streak,
+}
+
+impl<'a> Request<'a> for Streaks<'a> {
+    const DECLARATION: Declaration = Declaration {
+        name: "SIGNIN.STREAKS",
+        summary: "Counts the users with each length of streak.",
+        complexity: "O(N), where N is the size of the rosters that the longest streak covers",
+        effect: Effect::Reads,
+        key: "pattern",
+        values: &[],
+        options: &[STREAK_RULES, AUDIENCE, CLOCK, HISTORY, NUMBERING],
+        report: Some(Report::new(&["streak", "users"], RowShape::Rows, Merge::SumByFirstCell)),
+    };
+
+    fn parse(call: &Call<'a>, keyspace: &impl Keyspace) -> Result<Self> {
+        let audience = Audience::parse(call, keyspace)?;
+        Ok(Self { streak: audience.dataset.parse_streak(call)?, audience })
+    }
+}
+
+impl Read for Streaks<'_> {
+    async fn answer(&mut self, keyspace: &impl Keyspace, reply: &mut Reply) -> Result<()> {
+        let excuses = &self.audience.dataset.excuses;
+        let counts = self.audience.query(keyspace, async |users| users.streaks(self.streak, excuses).await).await?;
+        let rows = counts.iter().enumerate().skip(1).filter(|(_, users)| **users > 0);
+        reply.array(rows.clone().count());
+        for (length, users) in rows {
+            reply.array(2);
+            reply.integer(length);
+            reply.integer(*users);
+            reply.pace(keyspace).await?;
+        }
+        Ok(())
+    }
+}
+
+/// `SIGNIN.TOP`.
+pub struct Top<'a> {
+    audience: Audience<'a>,
+    streak: Streak,
+    /// The most users to list.
+    size: usize,
+}
+
+impl<'a> Request<'a> for Top<'a> {
+    const DECLARATION: Declaration = Declaration {
+        name: "SIGNIN.TOP",
+        summary: "Returns the users with the longest streaks.",
+        values: &[Value::Integer("n")],
+        report: Some(Report::new(&["user", "streak"], RowShape::UserRows, Merge::Best)),
+        ..Streaks::DECLARATION
+    };
+
+    fn parse(call: &Call<'a>, keyspace: &impl Keyspace) -> Result<Self> {
+        let Streaks { audience, streak } = Streaks::parse(call, keyspace)?;
+        let size = number(call.values[0], 1..=MAX_USERS as u64).map_err(|error| error.about("n"))? as usize;
+        Ok(Self { audience, streak, size })
+    }
+}
+
+impl Read for Top<'_> {
+    async fn answer(&mut self, keyspace: &impl Keyspace, reply: &mut Reply) -> Result<()> {
+        let dataset = &self.audience.dataset;
+        let numbering = dataset.numbering.reader(keyspace);
+        let leaders = self.audience.population(&numbering).top(self.size, self.streak, &dataset.excuses).await?;
+        let (bits, streaks): (Vec<_>, Vec<_>) = leaders.into_iter().unzip();
+        numbering.list_users(reply, &bits, Some(&streaks)).await
+    }
+}

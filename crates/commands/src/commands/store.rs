@@ -1,0 +1,81 @@
+//! Saving a segment as a bitmap.
+
+use signin_engine::day::{MAX_DAYS, SECONDS_A_DAY};
+use signin_engine::source::Unpaused;
+use signin_engine::text::Quoted;
+use signin_engine::{Result, ensure};
+
+use super::segments::Segment;
+use crate::call::Call;
+use crate::dataset::plain_key;
+use crate::declaration::{Declaration, Effect};
+use crate::keyspace::Keyspace;
+use crate::reply::Reply;
+use crate::request::{Request, Write};
+use crate::syntax::{AUDIENCE, CLOCK, NUMBERING, Opt, Value};
+use crate::write_plan::{Changed, WritePlan};
+
+/// `SIGNIN.STORE`.
+pub struct Store<'a> {
+    segment: Segment<'a>,
+    destination: &'a [u8],
+    /// How long the stored key lives.
+    seconds: Option<u64>,
+    /// The segment's users, once they are prepared.
+    bitmap: Vec<u8>,
+    users: u64,
+}
+
+impl<'a> Request<'a> for Store<'a> {
+    const DECLARATION: Declaration = Declaration {
+        name: "SIGNIN.STORE",
+        summary: "Stores the users whose days meet every condition as a bitmap.",
+        effect: Effect::WritesElsewhere,
+        values: &[Value::Text("dest")],
+        options: &[&[Opt::Days, Opt::Ex], AUDIENCE, CLOCK, NUMBERING],
+        ..Segment::DECLARATION
+    };
+
+    fn parse(call: &Call<'a>, keyspace: &impl Keyspace) -> Result<Self> {
+        let segment = Segment::parse(call, keyspace)?;
+        let dataset = &segment.audience.dataset;
+        let destination = plain_key(call, keyspace, call.values[0]).map_err(|error| error.about("dest"))?;
+        let shown = Quoted(destination);
+        ensure!(dataset.keys.pattern.day_named(destination).is_none(), "dest {shown} is one of the pattern's rosters");
+        ensure!(dataset.numbering.map_name() != Some(destination), "dest {shown} is the ID map");
+        let seconds = call.options.number(Opt::Ex, 1..=MAX_DAYS as u64 * SECONDS_A_DAY as u64)?;
+        Ok(Self { segment, destination, seconds, bitmap: Vec::new(), users: 0 })
+    }
+}
+
+impl Store<'_> {
+    fn permit<K: Keyspace>(&self, keyspace: &K) -> Result<K::Permit> {
+        Unpaused::run(|unpaused| Ok(keyspace.permit_string(unpaused, self.destination)?.0))
+    }
+}
+
+impl Write for Store<'_> {
+    type Findings = ();
+
+    async fn prepare(&mut self, keyspace: &impl Keyspace) -> Result<()> {
+        // A destination that can't be written is refused before the scan, and checked again after it.
+        self.permit(keyspace)?;
+        let Segment { audience, conditions } = &self.segment;
+        (self.users, self.bitmap) = audience.query(keyspace, async |users| users.bitmap(conditions).await).await?;
+        Ok(())
+    }
+
+    fn plan<'p, K: Keyspace>(&'p self, keyspace: &K, plan: &mut WritePlan<'p, K>) -> Result<()> {
+        let destination = self.permit(keyspace)?;
+        if self.bitmap.is_empty() {
+            plan.remove(destination);
+        } else {
+            plan.replace(destination, &self.bitmap, self.seconds);
+        }
+        Ok(())
+    }
+
+    fn reply(&self, (): (), _: &Changed, reply: &mut Reply) {
+        reply.integer(self.users);
+    }
+}

@@ -1,0 +1,116 @@
+//! The dataset itself, and the days and rules that are read on its timeline.
+
+use signin_engine::clock::{Clock, Timeline};
+use signin_engine::day::{Day, Rest, Span};
+use signin_engine::keys::Keys;
+use signin_engine::source::RosterCheck;
+use signin_engine::text::Quoted;
+use signin_engine::user::{OlderDays, Records, Rules, Streak};
+use signin_engine::{Result, error};
+
+use super::numbering::Numbering;
+use crate::call::Call;
+use crate::syntax::Opt;
+
+/// The keys of one call, and what their bits stand for.
+pub struct Dataset<'a> {
+    /// The pattern of the first argument.
+    pub keys: Keys<'a>,
+    pub also: Vec<Keys<'a>>,
+    pub excuses: Vec<Keys<'a>>,
+    /// The rosters that a retention table takes its cohorts from, if not its own. There is one at most.
+    pub cohort: Vec<Keys<'a>>,
+    pub timeline: Timeline,
+    pub numbering: Numbering<'a>,
+    /// For how many days the first pattern's keys are kept after their last day.
+    pub keep: Option<i32>,
+}
+
+impl<'a> Dataset<'a> {
+    /// The first pattern, and then those of `ALSO`.
+    #[inline]
+    pub fn written(&self) -> impl Iterator<Item = &Keys<'a>> {
+        std::iter::once(&self.keys).chain(&self.also)
+    }
+
+    /// Whether `test` holds for any pattern of the call.
+    #[inline]
+    pub fn any_keys(&self, test: impl Fn(&Keys) -> bool) -> bool {
+        test(&self.keys) || self.has_further_keys() && self.all_keys().any(test)
+    }
+
+    #[inline]
+    pub(super) fn has_further_keys(&self) -> bool {
+        self.also.len() + self.excuses.len() + self.cohort.len() > 0
+    }
+
+    pub fn all_keys(&self) -> impl Iterator<Item = &Keys<'a>> {
+        self.written().chain(&self.excuses).chain(&self.cohort)
+    }
+
+    /// The clock of a call whose first pattern has date fields.
+    pub fn clock(&self) -> &Clock {
+        self.timeline.clock().expect("a pattern with date fields has a clock")
+    }
+
+    /// Where one user's days are read from.
+    #[inline]
+    pub fn records<'r>(&'r self, roster_check: Option<&'r dyn RosterCheck>) -> Records<'r> {
+        Records {
+            keys: &self.keys,
+            older: self.keep.and_then(|days| self.older_days(days)),
+            excuses: &self.excuses,
+            timeline: &self.timeline,
+            roster_check,
+        }
+    }
+
+    /// The first pattern's keys expire, so the days before the kept ones come from the user's own history.
+    fn older_days(&self, kept_days: i32) -> Option<OlderDays<'_>> {
+        let history = self.also.iter().find(|keys| keys.pattern.has_user())?;
+        let oldest_kept = self.clock().today() - kept_days;
+        let has_key = self.keys.days().contains(oldest_kept);
+        let before = if has_key { self.keys.key(oldest_kept).days.first } else { oldest_kept };
+        Some(OlderDays { history, before })
+    }
+
+    /// Reads the call's `from` and `to`.
+    #[inline]
+    pub fn parse_range(&self, call: &Call) -> Result<Span> {
+        self.timeline.parse_range(call.values[0], call.values[1])
+    }
+
+    /// Reads an option whose value is a day.
+    #[inline]
+    pub fn parse_day_option(&self, call: &Call, option: Opt) -> Result<Option<Day>> {
+        call.options.get(option, |text| self.timeline.parse_day(text))
+    }
+
+    /// Reads `DAY`, which is today by default.
+    #[inline]
+    pub fn parse_day(&self, call: &Call) -> Result<Day> {
+        self.parse_day_option(call, Opt::Day)?.or_else(|| Some(self.timeline.clock()?.today())).ok_or_else(|| {
+            error!(
+                "{} has no date fields, so there is no today; write the date in the key as fields, as in sign:%Y%m%d \
+                 or sign:%u:%Y, or else give DAY with a bit offset or ORIGIN with the day of bit 0",
+                Quoted(call.key)
+            )
+        })
+    }
+
+    /// Reads the streak rules.
+    #[inline]
+    pub fn parse_rules(&self, call: &Call) -> Result<Rules> {
+        Ok(Rules {
+            grace: call.options.has(Opt::Grace),
+            rest: call.options.get(Opt::Rest, Rest::parse)?.unwrap_or_default(),
+            since: self.parse_day_option(call, Opt::Since)?.unwrap_or(Day::FIRST),
+        })
+    }
+
+    /// Reads the streak rules, and the day to count back from.
+    #[inline]
+    pub fn parse_streak(&self, call: &Call) -> Result<Streak> {
+        Ok(Streak { day: self.parse_day(call)?, rules: self.parse_rules(call)? })
+    }
+}

@@ -1,0 +1,170 @@
+//! What commands need from whoever holds the data.
+//!
+//! Reading takes `&self` and writing takes `&mut self`, and that is what keeps a command safe inside a server:
+//!
+//! - Bytes are lent only inside [`Unpaused::run`], so none are held while the server runs.
+//! - They borrow the keyspace, so none are held while it is written.
+//! - A command's own code only ever gets `&self`. It describes its changes in a plan, and the plan is applied after
+//!   the last pause.
+//!
+//! Bytes may be used until a pause:
+//!
+//! ```
+//! # use signin_commands::keyspace::Keyspace;
+//! # use signin_engine::source::{Unpaused, pause};
+//! async fn first_byte(keyspace: &impl Keyspace) -> Option<u8> {
+//!     let byte = Unpaused::run(|unpaused| keyspace.read(unpaused, b"key").unwrap().map(|bytes| bytes[0]));
+//!     pause().await;
+//!     byte
+//! }
+//! ```
+//!
+//! They can't be kept across one:
+//!
+//! ```compile_fail
+//! # use signin_commands::keyspace::Keyspace;
+//! # use signin_engine::source::{Unpaused, pause};
+//! async fn first_byte(keyspace: &impl Keyspace) -> Option<u8> {
+//!     let bytes = Unpaused::run(|unpaused| keyspace.read(unpaused, b"key").unwrap());
+//!     pause().await;
+//!     bytes.map(|bytes| bytes[0])
+//! }
+//! ```
+//!
+//! Nor can those of a key that is about to be written:
+//!
+//! ```compile_fail
+//! # use signin_commands::keyspace::Keyspace;
+//! # use signin_engine::source::{Unpaused, pause};
+//! async fn first_byte(keyspace: &impl Keyspace) -> Option<u8> {
+//!     let bytes = Unpaused::run(|unpaused| keyspace.permit_string(unpaused, b"key").unwrap().1);
+//!     pause().await;
+//!     bytes.map(|bytes| bytes[0])
+//! }
+//! ```
+//!
+//! Bytes may be used until a write:
+//!
+//! ```
+//! # use signin_commands::keyspace::Keyspace;
+//! # use signin_engine::source::Unpaused;
+//! fn swap(keyspace: &mut impl Keyspace) -> Option<u8> {
+//!     Unpaused::run(|unpaused| {
+//!         let (permit, bytes) = keyspace.permit_string(unpaused, b"key").unwrap();
+//!         let byte = bytes.map(|bytes| bytes[0]);
+//!         keyspace.replace(&permit, b"new", None);
+//!         byte
+//!     })
+//! }
+//! ```
+//!
+//! They can't be used after one:
+//!
+//! ```compile_fail,E0502
+//! # use signin_commands::keyspace::Keyspace;
+//! # use signin_engine::source::Unpaused;
+//! fn swap(keyspace: &mut impl Keyspace) -> Option<u8> {
+//!     Unpaused::run(|unpaused| {
+//!         let (permit, bytes) = keyspace.permit_string(unpaused, b"key").unwrap();
+//!         keyspace.replace(&permit, b"new", None);
+//!         bytes.map(|bytes| bytes[0])
+//!     })
+//! }
+//! ```
+//!
+//! The code of a command that may pause has a shared keyspace, with which it can check a key:
+//!
+//! ```
+//! # use signin_commands::keyspace::Keyspace;
+//! # use signin_engine::source::pause;
+//! async fn prepare(keyspace: &impl Keyspace) {
+//!     let permit = keyspace.permit_hash(b"key").unwrap();
+//!     pause().await;
+//! }
+//! ```
+//!
+//! It can't write one:
+//!
+//! ```compile_fail,E0596
+//! # use signin_commands::keyspace::Keyspace;
+//! # use signin_engine::source::pause;
+//! async fn prepare(keyspace: &impl Keyspace) {
+//!     let permit = keyspace.permit_hash(b"key").unwrap();
+//!     keyspace.set_fields(&permit, &[]);
+//!     pause().await;
+//! }
+//! ```
+
+use std::ops::Range;
+
+use signin_engine::Result;
+use signin_engine::ids::Fields;
+use signin_engine::source::{Source, Unpaused};
+use smallvec::SmallVec;
+
+/// Strings and hashes by name. Strings are read through [`Source`].
+pub trait Keyspace: Source {
+    /// An open hash.
+    type Hash<'t>: Fields
+    where
+        Self: 't;
+
+    /// Shows that a key has passed every check for a write, so that writing it can't fail.
+    type Permit;
+
+    /// The hash at `name`, or `None` if there is no such key.
+    fn hash<'t>(&'t self, unpaused: &'t Unpaused, name: &[u8]) -> Result<Option<Self::Hash<'t>>>;
+
+    /// Whether all keys of a call must be in one hash slot, as on a cluster node.
+    fn has_slots(&self) -> bool;
+
+    /// Ends the part of a write that may pause. It fails if no write is possible now. Work that goes past the limit
+    /// for one piece is an error from here on.
+    fn begin_write(&self) -> Result<()>;
+
+    /// Checks that the string at `name` could be written. Also returns its bytes, or `None` if there is no such key.
+    fn permit_string<'t>(&'t self, unpaused: &'t Unpaused, name: &[u8]) -> Result<(Self::Permit, Option<&'t [u8]>)>;
+
+    /// Checks that the hash at `name` could be written.
+    fn permit_hash(&self, name: &[u8]) -> Result<Self::Permit>;
+
+    /// Grows a string with zeros to `length` bytes if it is shorter, and lets `edit` change it in place and say what it
+    /// changed. If this creates the key, it expires at `expiry`, in Unix seconds. A `length` of 0 creates no key.
+    fn edit_string(
+        &mut self,
+        key: &Self::Permit,
+        length: usize,
+        expiry: Option<i64>,
+        edit: impl FnOnce(&mut [u8], &mut Edits),
+    );
+
+    /// Makes `value` the whole string, which lives for `seconds` or for good.
+    fn replace(&mut self, key: &Self::Permit, value: &[u8], seconds: Option<u64>);
+
+    /// Removes a key if it exists.
+    fn remove(&mut self, key: &Self::Permit);
+
+    /// Sets fields of a hash. `fields` is a name, a value, a name, a value…
+    fn set_fields(&mut self, key: &Self::Permit, fields: &[Vec<u8>]);
+
+    /// Tells those who watch a pattern, by its own text, that one of its keys has changed.
+    fn signal_pattern(&mut self, pattern: &[u8]);
+}
+
+/// What an edit changed in a string. A server sends just this to its replicas.
+#[derive(Default)]
+pub struct Edits {
+    /// Bits that went from 0 to 1.
+    pub set_bits: SmallVec<[u64; 2]>,
+    /// Bits that went from 1 to 0.
+    pub cleared_bits: SmallVec<[u64; 2]>,
+    /// Runs of bytes that changed in any other way.
+    pub bytes: Vec<Range<usize>>,
+}
+
+impl Edits {
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.set_bits.is_empty() && self.cleared_bits.is_empty() && self.bytes.is_empty()
+    }
+}

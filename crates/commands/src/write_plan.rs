@@ -1,0 +1,161 @@
+//! The changes of one write, listed before any is made. Applying them can neither pause nor fail.
+
+use std::ops::Range;
+
+use signin_engine::bits::{self, bytes_needed};
+use signin_engine::pattern::Pattern;
+use smallvec::SmallVec;
+
+use crate::keyspace::{Edits, Keyspace};
+
+/// One change of one key.
+enum Change<'p> {
+    /// Sets the bits at these indexes of [`WritePlan::bits`].
+    SetBits {
+        bits: Range<usize>,
+        length: usize,
+        expiry: Option<i64>,
+    },
+    /// Clears `run` bits from each of those bits on.
+    ClearBits {
+        bits: Range<usize>,
+        run: u64,
+    },
+    SetFields(Vec<Vec<u8>>),
+    Replace {
+        value: &'p [u8],
+        seconds: Option<u64>,
+    },
+    Remove,
+}
+
+struct Step<'p, K: Keyspace> {
+    key: K::Permit,
+    /// The pattern that gave the key its name, if one did.
+    pattern: Option<&'p Pattern<'p>>,
+    change: Change<'p>,
+}
+
+/// Changes, in the order in which they will be made.
+pub struct WritePlan<'p, K: Keyspace> {
+    steps: SmallVec<[Step<'p, K>; 2]>,
+    /// The bits that all steps set or clear, in one list so that a batch needs few allocations.
+    bits: SmallVec<[u64; 4]>,
+}
+
+/// For each bit that was given to [`WritePlan::set_bits`] or [`WritePlan::clear_bits`], in order, how many bits it
+/// changed.
+pub type Changed = SmallVec<[u32; 8]>;
+
+impl<K: Keyspace> Default for WritePlan<'_, K> {
+    #[inline]
+    fn default() -> Self {
+        Self { steps: SmallVec::new(), bits: SmallVec::new() }
+    }
+}
+
+impl<'p, K: Keyspace> WritePlan<'p, K> {
+    /// Sets `bits`, of which `highest` is the highest. If this creates the key, it expires at `expiry`.
+    #[inline]
+    pub fn set_bits(
+        &mut self,
+        key: K::Permit,
+        pattern: &'p Pattern<'p>,
+        bits: impl Iterator<Item = u64>,
+        highest: u64,
+        expiry: Option<i64>,
+    ) {
+        let change = Change::SetBits { bits: self.list(bits), length: bytes_needed(highest), expiry };
+        self.steps.push(Step { key, pattern: Some(pattern), change });
+    }
+
+    /// Clears `run` bits from each of `first_bits` on, as far as the string reaches.
+    pub fn clear_bits(
+        &mut self,
+        key: K::Permit,
+        pattern: &'p Pattern<'p>,
+        first_bits: impl Iterator<Item = u64>,
+        run: u64,
+    ) {
+        let change = Change::ClearBits { bits: self.list(first_bits), run };
+        self.steps.push(Step { key, pattern: Some(pattern), change });
+    }
+
+    /// Sets fields of a hash. `fields` is a name, a value, a name, a value…
+    pub fn set_fields(&mut self, key: K::Permit, fields: Vec<Vec<u8>>) {
+        self.steps.push(Step { key, pattern: None, change: Change::SetFields(fields) });
+    }
+
+    /// Makes `value` the whole string, which lives for `seconds` or for good.
+    pub fn replace(&mut self, key: K::Permit, value: &'p [u8], seconds: Option<u64>) {
+        self.steps.push(Step { key, pattern: None, change: Change::Replace { value, seconds } });
+    }
+
+    pub fn remove(&mut self, key: K::Permit) {
+        self.steps.push(Step { key, pattern: None, change: Change::Remove });
+    }
+
+    #[inline]
+    fn list(&mut self, bits: impl Iterator<Item = u64>) -> Range<usize> {
+        let start = self.bits.len();
+        self.bits.extend(bits);
+        start..self.bits.len()
+    }
+
+    /// Makes all the changes.
+    #[inline]
+    pub fn apply(&self, keyspace: &mut K) -> Changed {
+        let mut changed = Changed::from_elem(0, self.bits.len());
+        let mut signalled: Option<&Pattern> = None;
+        for step in &self.steps {
+            let mut any_change = false;
+            match &step.change {
+                Change::SetBits { bits, length, expiry } => {
+                    keyspace.edit_string(&step.key, *length, *expiry, |bytes, edits| {
+                        set_each(bytes, &self.bits[bits.clone()], &mut changed[bits.clone()], edits);
+                        any_change = !edits.is_empty();
+                    });
+                }
+                Change::ClearBits { bits, run } => keyspace.edit_string(&step.key, 0, None, |bytes, edits| {
+                    clear_each(bytes, &self.bits[bits.clone()], *run, &mut changed[bits.clone()], edits);
+                    any_change = !edits.is_empty();
+                }),
+                Change::SetFields(fields) => keyspace.set_fields(&step.key, fields),
+                Change::Replace { value, seconds } => keyspace.replace(&step.key, value, *seconds),
+                Change::Remove => keyspace.remove(&step.key),
+            }
+            // The steps of one pattern follow each other, and one signal is enough for all of them.
+            if let Some(pattern) = step.pattern.filter(|pattern| any_change && !pattern.is_literal())
+                && !signalled.is_some_and(|last| std::ptr::eq(last, pattern))
+            {
+                keyspace.signal_pattern(pattern.text());
+                signalled = Some(pattern);
+            }
+        }
+        changed
+    }
+}
+
+#[inline]
+fn set_each(bytes: &mut [u8], bits: &[u64], changed: &mut [u32], edits: &mut Edits) {
+    // This loop has no branch that depends on a loaded byte, so the cache misses of a batch overlap.
+    for (bit, changed) in bits.iter().zip(&mut *changed) {
+        *changed = bits::set(bytes, *bit).into();
+    }
+    edits.set_bits.reserve(bits.len());
+    for (bit, _) in bits.iter().zip(changed).filter(|(_, changed)| **changed > 0) {
+        edits.set_bits.push(*bit);
+    }
+}
+
+fn clear_each(bytes: &mut [u8], first_bits: &[u64], run: u64, changed: &mut [u32], edits: &mut Edits) {
+    for (first, changed) in first_bits.iter().zip(changed) {
+        let cleared = bits::clear(bytes, *first..=first + (run - 1));
+        *changed = cleared.count;
+        match (cleared.count, run) {
+            (0, _) => {}
+            (_, 1) => edits.cleared_bits.push(*first),
+            _ => edits.bytes.push(cleared.bytes),
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! Keeps a call inside its slot, and out of a slot that is being moved.
+
+use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use lazy_static::lazy_static;
+use redis_module::{ContextFlags, RedisString};
+use signin_engine::slot::{SLOTS, check_same_slot, hashed, slot};
+use signin_engine::{Result, ensure};
+use smallvec::SmallVec;
+
+use crate::api::{CallMode, Context, server_string};
+
+static IS_CLUSTER_NODE: AtomicBool = AtomicBool::new(false);
+
+lazy_static! {
+    /// For each slot, a number that hashes to it.
+    static ref TAGS: Vec<u32> = {
+        let mut tags = vec![0; SLOTS.into()];
+        let mut missing = SLOTS;
+        let mut tag = 0u32;
+        while missing > 0 {
+            tag += 1;
+            let known = &mut tags[usize::from(slot(itoa::Buffer::new().format(tag).as_bytes()))];
+            missing -= u16::from(std::mem::replace(known, tag) == 0);
+        }
+        tags
+    };
+}
+
+pub fn load(context: Context) {
+    if context.is(ContextFlags::CLUSTER) {
+        IS_CLUSTER_NODE.store(true, Relaxed);
+        // Finding the tags takes milliseconds, which no command should pay.
+        lazy_static::initialize(&TAGS);
+    }
+}
+
+/// The name of a key in the slot `number` that nobody would use. Each `ending` gives another.
+pub fn absent_key(number: Option<u16>, ending: &[u8]) -> RedisString {
+    let mut name = SmallVec::<[u8; 32]>::from_slice(b"signin:probe:{");
+    let tag = number.map_or(0, |number| TAGS[usize::from(number)]);
+    name.extend_from_slice(itoa::Buffer::new().format(tag).as_bytes());
+    name.extend_from_slice(b"}\0");
+    name.extend_from_slice(ending);
+    server_string(&name)
+}
+
+/// The slot of a call's declared key.
+pub struct Slot {
+    /// The part of that key which is hashed.
+    hashed: SmallVec<[u8; 24]>,
+    /// Whether the slot was seen to be settled in this slice.
+    settled: Cell<bool>,
+    /// Whether any key of the slot was deleted during a pause.
+    lost_keys: Cell<bool>,
+}
+
+impl Slot {
+    /// `None` on a server that is no cluster node.
+    #[inline]
+    pub fn of(key: &[u8]) -> Option<Self> {
+        IS_CLUSTER_NODE.load(Relaxed).then(|| Self {
+            hashed: SmallVec::from_slice(hashed(key)),
+            settled: false.into(),
+            lost_keys: false.into(),
+        })
+    }
+
+    pub fn number(&self) -> u16 {
+        slot(&self.hashed)
+    }
+
+    /// Forgets what may have changed during a pause.
+    pub fn resume(&self) {
+        self.settled.set(false);
+    }
+
+    pub fn note_deletion(&self, name: &[u8]) {
+        self.lost_keys.set(self.lost_keys.get() || slot(name) == self.number());
+    }
+
+    /// Refuses a key of another slot.
+    #[inline]
+    pub fn check_key(&self, name: &[u8]) -> Result<()> {
+        check_same_slot(name, &self.hashed)
+    }
+
+    /// Refuses to go on while the slot is being moved, because a missing key may then be on the other node.
+    ///
+    /// No API tells of a move, but a command on two absent keys of the slot fails on both nodes for as long as it lasts.
+    #[inline]
+    pub fn check_settled(&self, context: Context, in_command: bool) -> Result<()> {
+        if !self.settled.get() && !cfg!(feature = "sabotage") {
+            ensure!(
+                self.probe(context, in_command),
+                Transient,
+                "this key's slot is being moved; send the command again"
+            );
+            self.settled.set(true);
+        }
+        Ok(())
+    }
+
+    fn probe(&self, context: Context, in_command: bool) -> bool {
+        let number = self.number();
+        // A timer lacks the client's READONLY, so on a replica the probe would always fail. All that a replica sees of
+        // a move is that the slot's keys are deleted or, since Redis 8.4, that the whole slot is taken away.
+        if !in_command && context.is(ContextFlags::SLAVE) {
+            // SAFETY: it takes any slot number.
+            let owned =
+                newer_api!(RedisModule_ClusterCanAccessKeysInSlot).is_none_or(|can| unsafe { can(number.into()) } != 0);
+            return owned && !self.lost_keys.get();
+        }
+        let keys = [absent_key(Some(number), b""), absent_key(Some(number), b"\0")];
+        // SAFETY: the module never opens these keys.
+        unsafe { context.call(c"EXISTS", CallMode::Check, &keys) }.is_ok()
+    }
+}

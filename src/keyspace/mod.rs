@@ -1,0 +1,16 @@
+//! The commands' keyspace, on the server's API. Only this folder knows of slots, migration, ACL and replication.
+
+mod acl;
+mod cluster;
+mod gate;
+mod key;
+mod meter;
+mod opened;
+mod read;
+mod write;
+
+pub use cluster::load;
+pub use gate::{Gate, Recovery, ServerKeyspace};
+pub use meter::{Pace, Priority, SLICE};
+pub use opened::KeyHash;
+pub use write::PLAIN_COMMANDS;

@@ -1,0 +1,213 @@
+//! Writes that can't be told from the server's own.
+//!
+//! Strings are changed in place, and only a real change is signalled, notified and replicated. It is replicated as
+//! plain commands, so replicas and the AOF need neither a clock nor the module.
+
+use std::ffi::{CStr, c_int, c_longlong};
+
+use redis_module::key::KeyFlags;
+use redis_module::{ContextFlags, RedisString, raw};
+use signin_commands::keyspace::{Edits, Keyspace};
+use signin_engine::source::Unpaused;
+use signin_engine::{Result, ensure, error};
+
+use super::cluster::{Slot, absent_key};
+use super::gate::{Gate, Permit, ServerKeyspace};
+use super::key::{Access, OpenHash, OpenKey, ValueType};
+use super::meter::Pace;
+use crate::api::{CallMode, Context, OK, number_string, server_string};
+
+/// The commands that the module runs or replicates.
+pub const PLAIN_COMMANDS: [&CStr; 8] =
+    [c"SETBIT", c"BITFIELD", c"SETRANGE", c"PEXPIREAT", c"SET", c"UNLINK", c"HSET", c"EXISTS"];
+
+impl Keyspace for ServerKeyspace<'_> {
+    type Hash<'t>
+        = OpenHash<'t>
+    where
+        Self: 't;
+    type Permit = Permit;
+
+    fn hash<'t>(&'t self, _: &'t Unpaused, name: &[u8]) -> Result<Option<OpenHash<'t>>> {
+        let (key, _) = self.0.open(name, Access::Read, ValueType::Hash)?;
+        Ok(key.existed().then(|| OpenHash { key, meter: &self.0.meter }))
+    }
+
+    #[inline]
+    fn has_slots(&self) -> bool {
+        self.0.slot.is_some()
+    }
+
+    #[inline]
+    fn begin_write(&self) -> Result<()> {
+        self.0.meter.set_pace(Pace::OnePiece("a write runs in one piece; send fewer users at a time"));
+        if self.0.in_command() { Ok(()) } else { self.0.check_server_takes_writes() }
+    }
+
+    #[inline]
+    fn permit_string<'t>(&'t self, _: &'t Unpaused, name: &[u8]) -> Result<(Permit, Option<&'t [u8]>)> {
+        let (key, permit) = self.0.open(name, Access::Write, ValueType::String)?;
+        // SAFETY: the server doesn't run during the loan, and nothing is written while the keyspace is borrowed.
+        let bytes = key.existed().then(|| unsafe { &*key.bytes(Access::Read) });
+        self.0.last_permitted.set(Some(key));
+        Ok((permit, bytes))
+    }
+
+    fn permit_hash(&self, name: &[u8]) -> Result<Permit> {
+        Ok(self.0.open(name, Access::Write, ValueType::Hash)?.1)
+    }
+
+    #[inline]
+    fn edit_string(
+        &mut self,
+        permit: &Permit,
+        length: usize,
+        expiry: Option<i64>,
+        edit: impl FnOnce(&mut [u8], &mut Edits),
+    ) {
+        let context = self.0.context();
+        let name = self.0.name_of(permit);
+        let key = self.0.last_permitted.take().filter(|key| key.name == name).unwrap_or_else(|| {
+            let quiet = KeyFlags::NOSTATS | KeyFlags::NONOTIFY | KeyFlags::NOTOUCH;
+            // SAFETY: the name is valid, no other key is open, and this one is dropped before we return.
+            unsafe { OpenKey::open(context, name, Access::Write, quiet) }
+        });
+        let old_length = if key.existed() { key.bytes(Access::Read).len() } else { 0 };
+        if old_length < length {
+            // SAFETY: the handle is open for writing, and the string only grows.
+            assert_eq!(unsafe { api!(RedisModule_StringTruncate)(key.handle, length) }, OK);
+        }
+        // SAFETY: the string exists, and with the keyspace borrowed mutably nothing else refers to its bytes.
+        let bytes = if old_length.max(length) > 0 { unsafe { &mut *key.bytes(Access::Write) } } else { &mut [] };
+        let mut edits = Edits::default();
+        edit(bytes, &mut edits);
+        if !edits.is_empty() {
+            replicate(context, &key, bytes, &edits);
+            let expiry = expiry.filter(|_| !key.existed());
+            expiry.into_iter().for_each(|seconds| expire(context, &key, seconds));
+            announce(context, key, expiry.is_some());
+        }
+    }
+
+    fn replace(&mut self, key: &Permit, value: &[u8], seconds: Option<u64>) {
+        let expiry = seconds.into_iter().flat_map(|seconds| [server_string(b"EX"), number_string(seconds)]);
+        self.run(c"SET", key, [server_string(value)].into_iter().chain(expiry));
+    }
+
+    fn remove(&mut self, key: &Permit) {
+        self.run(c"UNLINK", key, []);
+    }
+
+    fn set_fields(&mut self, key: &Permit, fields: &[Vec<u8>]) {
+        self.run(c"HSET", key, fields.iter().map(|word| server_string(word)));
+    }
+
+    #[inline]
+    fn signal_pattern(&mut self, pattern: &[u8]) {
+        // SAFETY: the context and each name are valid.
+        let signal = |name| unsafe { api!(RedisModule_SignalModifiedKey)(self.0.context().raw(), name) };
+        match self.0.declared_key(pattern) {
+            Some(declared) => signal(declared.raw),
+            None => signal(server_string(pattern).inner),
+        };
+    }
+}
+
+impl ServerKeyspace<'_> {
+    /// Runs a plain command on a key, and replicates it.
+    fn run(&mut self, command: &CStr, key: &Permit, arguments: impl IntoIterator<Item = RedisString>) {
+        self.0.last_permitted.take();
+        let name = RedisString::new(None, self.0.name_of(key));
+        let arguments: Vec<_> = [name].into_iter().chain(arguments).collect();
+        // SAFETY: no key is open, and with the keyspace borrowed mutably no bytes are on loan.
+        let outcome = unsafe { self.0.context().call(command, CallMode::Write, &arguments) };
+        outcome.expect("a key with a permit can be written");
+    }
+}
+
+impl Gate {
+    /// Repeats the checks that the server made when the command began, since it makes none for a timer.
+    #[cold]
+    fn check_server_takes_writes(&self) -> Result<()> {
+        let context = self.context();
+        // SAFETY: it takes no arguments.
+        let is_paused = unsafe { api!(RedisModule_AvoidReplicaTraffic)() } != 0;
+        ensure!(!is_paused, Transient, "the server has paused writes; nothing was stored");
+        // A server that evicts is always at its limit, and makes room before the next command.
+        let is_full = context.is(ContextFlags::OOM) && !context.is(ContextFlags::EVICTED);
+        ensure!(!is_full, OutOfMemory, "command not allowed when used memory > 'maxmemory'; nothing was stored");
+        // Removing a key that doesn't exist changes nothing, but is refused wherever a real write would be.
+        let key = absent_key(self.slot.as_ref().map(Slot::number), b"");
+        // SAFETY: the module never opens this key.
+        let outcome = unsafe { context.call(c"UNLINK", CallMode::CheckedLikeAWrite, &[key]) };
+        outcome.map(drop).map_err(|cause| error!(Transient, "nothing was written: {cause}"))
+    }
+}
+
+/// Sends replicas and the AOF the commands that make the same edits to a string that now holds `bytes`.
+#[inline]
+fn replicate(context: Context, key: &OpenKey, bytes: &[u8], edits: &Edits) {
+    let set_bit = |bit: u64, value: c_longlong| {
+        let bit = bit as c_longlong;
+        // SAFETY: `sll` takes a string and two long longs.
+        unsafe {
+            api!(RedisModule_Replicate)(context.raw(), c"SETBIT".as_ptr(), c"sll".as_ptr(), key.name, bit, value)
+        };
+    };
+    match edits.set_bits[..] {
+        [] => {}
+        [bit] => set_bit(bit, 1),
+        _ => replicate_many_bits(context, key, &edits.set_bits),
+    }
+    edits.cleared_bits.iter().for_each(|bit| set_bit(*bit, 0));
+    for range in &edits.bytes {
+        let offset = range.start as c_longlong;
+        let run = &bytes[range.clone()];
+        // SAFETY: `slb` takes a string, a long long, and a buffer with its length.
+        unsafe {
+            let replicate = api!(RedisModule_Replicate);
+            replicate(context.raw(), c"SETRANGE".as_ptr(), c"slb".as_ptr(), key.name, offset, run.as_ptr(), run.len());
+        }
+    }
+}
+
+fn replicate_many_bits(context: Context, key: &OpenKey, bits: &[u64]) {
+    let [set, one_bit, one] = [&b"SET"[..], b"u1", b"1"].map(server_string);
+    let offsets: Vec<_> = bits.iter().map(|bit| number_string(*bit)).collect();
+    let words: Vec<_> = offsets.iter().map(|offset| [set.inner, one_bit.inner, offset.inner, one.inner]).collect();
+    let words = words.as_flattened();
+    // SAFETY: `sv` takes a string, and an array of strings with its length.
+    unsafe {
+        let replicate = api!(RedisModule_Replicate);
+        replicate(context.raw(), c"BITFIELD".as_ptr(), c"sv".as_ptr(), key.name, words.as_ptr(), words.len());
+    }
+}
+
+/// Makes a key expire at a time in Unix seconds.
+fn expire(context: Context, key: &OpenKey, seconds: i64) {
+    let at: c_longlong = seconds * 1000;
+    // SAFETY: the handle is open for writing, and `sl` takes a string and a long long.
+    unsafe {
+        api!(RedisModule_SetAbsExpire)(key.handle, at);
+        api!(RedisModule_Replicate)(context.raw(), c"PEXPIREAT".as_ptr(), c"sl".as_ptr(), key.name, at);
+    }
+}
+
+/// Tells WATCH, client tracking and subscribers of a change. The key is closed first, since another module may react
+/// by writing it.
+#[inline]
+fn announce(context: Context, key: OpenKey, expires: bool) {
+    let name = key.name;
+    drop(key);
+    // SAFETY: the context is valid, and the caller's permit keeps the name alive.
+    unsafe {
+        let notify = |class: c_int, event: &CStr| {
+            api!(RedisModule_NotifyKeyspaceEvent)(context.raw(), class, event.as_ptr(), name);
+        };
+        api!(RedisModule_SignalModifiedKey)(context.raw(), name);
+        notify(raw::REDISMODULE_NOTIFY_STRING, c"setbit");
+        if expires {
+            notify(raw::REDISMODULE_NOTIFY_GENERIC, c"expire");
+        }
+    }
+}
