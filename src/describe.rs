@@ -39,7 +39,7 @@ impl Arena {
     fn value(&mut self, value: &Value) -> raw::RedisModuleCommandArg {
         let text = raw::RedisModuleCommandArgType_REDISMODULE_ARG_TYPE_STRING;
         match *value {
-            Value::Text(name) => self.argument(name, text),
+            Value::Text(name) | Value::Key(name) | Value::Pattern(name) => self.argument(name, text),
             Value::Integer(name) => self.argument(name, raw::RedisModuleCommandArgType_REDISMODULE_ARG_TYPE_INTEGER),
             Value::Many(name) => raw::RedisModuleCommandArg {
                 flags: raw::REDISMODULE_CMD_ARG_MULTIPLE as c_int,

@@ -61,6 +61,11 @@ impl<'a> Options<'a> {
         options.iter().any(|option| self.has(*option))
     }
 
+    /// Each option with its values, in the order in which they were given.
+    pub fn in_order(&self) -> impl Iterator<Item = (Opt, Words<'a>)> {
+        self.found.iter().copied()
+    }
+
     /// The values of each time that `option` was given.
     #[inline]
     pub fn all(&self, option: Opt) -> impl Iterator<Item = Words<'a>> {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use Value::{Integer, Many, Text};
+use Value::{Integer, Key, Many, Pattern, Text};
 
 /// The most users in a batch, a page or a leaderboard.
 pub const MAX_USERS: usize = 10_000;
@@ -12,6 +12,10 @@ pub const MAX_USERS: usize = 10_000;
 pub enum Value {
     Text(&'static str),
     Integer(&'static str),
+    /// The name of one key that holds a bit or an entry for each user. Every bucket has such a key of its own.
+    Key(&'static str),
+    /// A pattern of keys.
+    Pattern(&'static str),
     /// In an option, as many as the value before it says; otherwise all that are left.
     Many(&'static str),
 }
@@ -19,7 +23,7 @@ pub enum Value {
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Text(name) | Integer(name) => f.write_str(name),
+            Text(name) | Integer(name) | Key(name) | Pattern(name) => f.write_str(name),
             Many(name) => write!(f, "{name}..."),
         }
     }
@@ -64,26 +68,26 @@ options! {
     FirstBit: "FIRSTBIT" [Integer("0|1")] x 1,
     Origin: "ORIGIN" [Text("day")] x 1,
     Bucket: "BUCKET" [Integer("index"), Integer("size")] x 1,
-    Ids: "IDS" [Text("map")] x 1,
+    Ids: "IDS" [Key("map")] x 1,
     Day: "DAY" [Text("day")] x 1,
-    Also: "ALSO" [Text("pattern")] x 8,
+    Also: "ALSO" [Pattern("pattern")] x 8,
     Keep: "KEEP" [Integer("days")] x 1,
     WithStreak: "WITHSTREAK" [] x 1,
     Total: "TOTAL" [] x 1,
     Grace: "GRACE" [] x 1,
-    Excuse: "EXCUSE" [Text("pattern")] x 8,
+    Excuse: "EXCUSE" [Pattern("pattern")] x 8,
     Rest: "REST" [Text("weekday,...")] x 1,
     Since: "SINCE" [Text("day")] x 1,
     By: "BY" [Text("day|week|month")] x 1,
     Min: "MIN" [Integer("days")] x 1,
     Levels: "LEVELS" [Text("name:days,...")] x 1,
     Bits: "BITS" [] x 1,
-    Filter: "FILTER" [Text("bitmap")] x 32,
-    Exclude: "EXCLUDE" [Text("bitmap")] x 32,
+    Filter: "FILTER" [Key("bitmap")] x 32,
+    Exclude: "EXCLUDE" [Key("bitmap")] x 32,
     Window: "WINDOW" [Integer("periods")] x 1,
     After: "AFTER" [Text("n,n-m,n+,...")] x 1,
     Periods: "PERIODS" [Integer("n")] x 1,
-    Cohort: "COHORT" [Text("pattern")] x 1,
+    Cohort: "COHORT" [Pattern("pattern")] x 1,
     New: "NEW" [] x 1,
     Until: "UNTIL" [Text("day")] x 1,
     Days: "DAYS" [Text("from"), Text("to"), Integer("min"), Text("max")] x 32,

@@ -31,7 +31,7 @@ impl<'a> Request<'a> for Store<'a> {
         name: "SIGNIN.STORE",
         summary: "Stores the users whose days meet every condition as a bitmap.",
         effect: Effect::WritesElsewhere,
-        values: &[Value::Text("dest")],
+        values: &[Value::Key("dest")],
         options: &[&[Opt::Days, Opt::Ex], AUDIENCE, CLOCK, NUMBERING],
         ..Segment::DECLARATION
     };
