@@ -16,7 +16,7 @@ Exit codes:
 
 /// Import check-ins, query all buckets at once and write reports, on a server or cluster with the signin module
 #[derive(Parser)]
-#[command(name = env!("CARGO_BIN_NAME"), version, after_help = EXIT_CODES, max_term_width = 110)]
+#[command(name = env!("CARGO_PKG_NAME"), version, after_help = EXIT_CODES, max_term_width = 110)]
 pub struct Args {
     #[command(subcommand)]
     pub command: Command,

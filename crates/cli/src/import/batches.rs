@@ -5,9 +5,9 @@ use std::mem::take;
 use foldhash::HashMap;
 use signin_engine::Result;
 
-use super::rows::Row;
 use super::target::{PackedUsers, Place, Target};
 use super::used_ids::UsedIds;
+use crate::file::Row;
 use crate::server::Call;
 
 /// Rows wait for others of their day and bucket until they take this much. More makes fewer calls of shuffled rows.

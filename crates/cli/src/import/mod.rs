@@ -2,24 +2,16 @@
 
 mod args;
 mod batches;
-mod columns;
-mod date_format;
-mod days;
 mod destination;
 mod growth;
-mod header;
 mod held_rows;
 mod input;
 mod progress;
 mod reader;
-mod records;
-mod rows;
 mod sender;
-mod spellings;
 mod tally;
 mod target;
 mod used_ids;
-mod users;
 
 use std::io::{self, Write};
 use std::thread;
@@ -28,23 +20,19 @@ use std::time::Instant;
 use indicatif::ProgressBar;
 
 use crate::failure::{Cause, Failure, Result, require};
+use crate::file::{Columns, Days, Records, Rows, Users};
 use crate::numbers::counted;
 use crate::server::{self, Server, Writer};
 pub use args::Args;
 use batches::Batcher;
-use columns::Columns;
-use days::Days;
 use destination::Destination;
 use growth::Growth;
 use input::Input;
 use progress::Progress;
 use reader::Reader;
-use records::Records;
-use rows::Rows;
 use sender::{Delivery, Sender};
 use tally::Tally;
 use target::Target;
-use users::Users;
 
 /// Imports a file, and prints the summary.
 pub fn run(connection: &server::Options, args: &Args) -> Result<()> {

@@ -5,15 +5,13 @@ use signin_engine::ensure;
 
 use super::args::Args;
 use super::batches::Batcher;
-use super::days::Problem;
 use super::held_rows::HeldRows;
 use super::input::Stream;
-use super::records::Records;
-use super::rows::{Row, Rows};
 use super::sender::Sender;
 use super::tally::Tally;
 use super::target::Target;
 use crate::failure::{Result, failure, tell_user};
+use crate::file::{Problem, Records, Row, Rows};
 
 /// A dry run lists this many bad rows, and counts the rest.
 const LISTED_BAD_ROWS: u64 = 20;
@@ -34,7 +32,7 @@ impl Reader<'_> {
     /// Reads until the file ends, a bad row stops it, or the sender fails.
     pub fn read(mut self, mut records: Records<Stream>, rows: &mut Rows) -> Result<Tally> {
         let mut held = HeldRows::default();
-        while let Some(record) = records.next()? {
+        while let Some(record) = records.read()? {
             match rows.read(record) {
                 Ok(Some(row)) => self.add(row)?,
                 Ok(None) => self.tally.other_rows += u64::from(record.line != rows.first_line()),

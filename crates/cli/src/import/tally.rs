@@ -5,7 +5,7 @@ use std::time::Duration;
 use signin_engine::day::{Day, Span};
 
 use super::progress::Acknowledged;
-use super::rows::Rows;
+use crate::file::Rows;
 use crate::numbers::{counted, grouped};
 
 /// Counts of a file's rows.

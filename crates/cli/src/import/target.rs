@@ -9,7 +9,7 @@ use signin_engine::text::Quoted;
 use signin_engine::{Result, ensure};
 
 use super::args::KeyOptions;
-use super::rows::Row;
+use crate::file::Row;
 use crate::options::option;
 use crate::server::{Call, pack};
 

@@ -15,7 +15,7 @@ use crate::server::{Call, Node, Server};
 const SCAN_COUNT: &[u8] = b"1000";
 
 /// The buckets that have a key of any of the `templates`.
-pub fn discover(server: &mut Server, templates: &[&str]) -> Result<BTreeSet<u64>> {
+pub fn discover(server: &mut Server, templates: &BTreeSet<&str>) -> Result<BTreeSet<u64>> {
     let mut backoff = server.backoff();
     loop {
         let before = server.refresh()?.owners()?;

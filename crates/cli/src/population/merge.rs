@@ -1,31 +1,24 @@
-//! Merges the buckets' replies into the one that a single roster of all users would give.
+//! Merges the replies of buckets into the one that a single roster of all users would give.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use redis::{Value, from_redis_value};
+use redis::{Value, from_redis_value, from_redis_value_ref};
+use signin_commands::declaration::Merge;
 
-use super::command::Command;
 use super::request::Request;
-use crate::failure::{Result, failure};
+use crate::failure::{Failure, Result, failure};
 
-/// Merges two replies to `request`, each from one bucket or already merged from several.
+/// Merges two replies to `request`. `earlier` is from the buckets with lower indexes.
 pub fn merge(request: &Request, earlier: Value, later: Value) -> Result<Value> {
-    match request.command {
-        Command::Streaks => {
-            let mut users_by_length = BTreeMap::new();
-            for (length, users) in pairs(earlier, later)? {
-                *users_by_length.entry(length).or_default() += users;
-            }
-            Ok(rows(users_by_length))
+    match request.report.merge {
+        Merge::Sum => sum(earlier, later),
+        Merge::SumByFirstCell => sum_by_first_cell(all_rows(earlier, later)?),
+        Merge::Best => {
+            let wanted = request.first_operand().and_then(|n| n.parse().ok()).unwrap_or(usize::MAX);
+            best(all_rows(earlier, later)?, wanted)
         }
-        Command::Top => {
-            let mut best = pairs(earlier, later)?;
-            best.sort_unstable_by_key(|&(user, streak)| (Reverse(streak), user));
-            best.truncate(request.operand().and_then(|n| n.parse().ok()).unwrap_or(usize::MAX));
-            Ok(rows(best))
-        }
-        _ => sum(earlier, later),
+        Merge::Concatenate => Ok(Value::Array(all_rows(earlier, later)?)),
     }
 }
 
@@ -37,28 +30,60 @@ fn sum(one: Value, other: Value) -> Result<Value> {
             one.into_iter().zip(other).map(|(one, other)| sum(one, other)).collect::<Result<_>>().map(Value::Array)
         }
         (one, other) if one == other => Ok(one),
-        _ => Err(failure!(Refused, "the buckets' replies don't line up; do all nodes have the same signin settings?")),
+        _ => Err(misaligned()),
     }
 }
 
-/// The rows of two replies whose rows are pairs of integers.
-fn pairs(one: Value, other: Value) -> Result<Vec<(i64, i64)>> {
-    let one: Vec<[i64; 2]> = from_redis_value(one)?;
-    let other: Vec<[i64; 2]> = from_redis_value(other)?;
-    Ok(one.into_iter().chain(other).map(Into::into).collect())
+fn sum_by_first_cell(rows: Vec<Value>) -> Result<Value> {
+    let mut sums = BTreeMap::new();
+    for row in rows {
+        let first = number_in(&row, 0)?;
+        let other_cells = Value::Array(from_redis_value::<Vec<Value>>(row)?.split_off(1));
+        let total = match sums.remove(&first) {
+            Some(earlier) => sum(earlier, other_cells)?,
+            None => other_cells,
+        };
+        sums.insert(first, total);
+    }
+    let row =
+        |(first, other_cells)| Ok(Value::Array([vec![Value::Int(first)], from_redis_value(other_cells)?].concat()));
+    sums.into_iter().map(row).collect::<Result<_>>().map(Value::Array)
 }
 
-/// A reply with a row for each pair.
-fn rows(pairs: impl IntoIterator<Item = (i64, i64)>) -> Value {
-    Value::Array(pairs.into_iter().map(|(a, b)| Value::Array(vec![Value::Int(a), Value::Int(b)])).collect())
+/// The `wanted` rows with the highest second cell. The sort is stable, so a tie goes to the lower bucket, and within a
+/// bucket to the lower bit.
+fn best(rows: Vec<Value>, wanted: usize) -> Result<Value> {
+    let mut scored = rows.into_iter().map(|row| Ok((number_in(&row, 1)?, row))).collect::<Result<Vec<_>>>()?;
+    scored.sort_by_key(|(score, _)| Reverse(*score));
+    Ok(Value::Array(scored.into_iter().take(wanted).map(|(_, row)| row).collect()))
+}
+
+fn all_rows(earlier: Value, later: Value) -> Result<Vec<Value>> {
+    let mut rows: Vec<Value> = from_redis_value(earlier)?;
+    rows.extend(from_redis_value::<Vec<Value>>(later)?);
+    Ok(rows)
+}
+
+fn number_in(row: &Value, column: usize) -> Result<i64> {
+    Ok(from_redis_value_ref(row.as_sequence().and_then(|cells| cells.get(column)).ok_or_else(misaligned)?)?)
+}
+
+fn misaligned() -> Failure {
+    failure!(Refused, "the buckets' replies don't line up; do all nodes have the same signin settings?")
 }
 
 #[cfg(test)]
 mod tests {
+    use signin_commands::table::Command;
+
     use super::*;
 
     fn request(command: Command) -> Request {
-        Request::new(command, "s:{%b}:%F", vec!["3".into(); command.operands()]).unwrap()
+        Request::new(command, "s:{%b}:%F", vec!["3".into(); command.declaration().values.len()]).unwrap()
+    }
+
+    fn rows<const N: usize>(pairs: [(i64, i64); N]) -> Value {
+        Value::Array(pairs.map(|(a, b)| Value::Array(vec![Value::Int(a), Value::Int(b)])).into())
     }
 
     #[test]

@@ -1,13 +1,16 @@
 //! All buckets of a roster, asked as one.
 
-mod command;
 mod discovery;
 mod merge;
 mod presence;
 mod request;
 
+use std::collections::BTreeSet;
+
 use redis::{Value, from_redis_value};
+use signin_commands::declaration::Effect;
 use signin_commands::syntax::Opt;
+use signin_commands::table::Command;
 use signin_engine::bucket::Bucket;
 use signin_engine::day::{Day, MAX_DAYS, Span};
 use signin_engine::pattern::Pattern;
@@ -16,7 +19,7 @@ use signin_engine::text::Quoted;
 use crate::failure::{Cause, Failure, Result, failure, require};
 use crate::options::bucket_size;
 use crate::server::{self, Call, FailedCall, Role, Server, Settings};
-pub use command::Command;
+use request::Input;
 pub use request::Request;
 
 /// Buckets are asked in groups of this size, so that only so many replies wait in memory to be merged.
@@ -48,27 +51,32 @@ pub struct Options {
 /// Everyone in a roster, reached through one connection and however many buckets.
 pub struct Population<'a> {
     server: Server,
-    /// A request that names the clock, and every key that later requests will use.
-    dataset: &'a Request,
+    /// Requests that together name every key and setting that later ones will use. They share their roster and clock.
+    samples: &'a [Request],
     /// The buckets in ascending order. A roster without buckets has the single entry `None`.
     buckets: Vec<Option<Bucket>>,
     pub settings: Settings,
 }
 
 impl<'a> Population<'a> {
-    /// Connects, finds the buckets, and checks that the keys which `dataset` reads exist.
-    pub fn open(connection: &server::Options, options: &Options, dataset: &'a Request) -> Result<Self> {
+    /// Connects, finds the buckets, and checks that the keys which the `samples` read exist.
+    pub fn open(connection: &server::Options, options: &Options, samples: &'a [Request]) -> Result<Self> {
         require!(
-            dataset.is_bucketed() == options.bucket_size.is_some(),
+            samples[0].key.is_template == options.bucket_size.is_some(),
             Usage,
             "--bucket-size and %b in the key's hash tag, as in sign:{{b%b}}:%Y%m%d, need each other"
         );
-        require!(!options.replicas || dataset.command != Command::Store, Usage, "STORE writes; leave out --replicas");
+        for command in samples.iter().map(|request| request.command) {
+            let only_reads = command.declaration().effect == Effect::Reads;
+            require!(only_reads || !options.replicas, Usage, "{} writes; leave out --replicas", command.short_name());
+        }
         let mut server = Server::connect(connection, if options.replicas { Role::Replica } else { Role::Primary })?;
         let settings = Settings::read(&mut server)?;
-        let mut population = Self { server, dataset, buckets: vec![None], settings };
+        let mut population = Self { server, samples, buckets: vec![None], settings };
         if let Some(size) = options.bucket_size {
-            for (setting, _) in SETTINGS.iter().filter(|(_, option)| dataset.value(*option).is_none()) {
+            for (setting, _) in
+                SETTINGS.iter().filter(|(_, option)| !samples.iter().any(|request| request.has(*option)))
+            {
                 population.settings.get(setting)?;
             }
             let indexes = match options.buckets {
@@ -79,7 +87,7 @@ impl<'a> Population<'a> {
         }
         if !options.allow_missing {
             let today = population.today()?;
-            presence::check(&mut population.server, dataset, &population.buckets, today)?;
+            presence::check(&mut population.server, samples, &population.buckets, today)?;
         }
         Ok(population)
     }
@@ -100,7 +108,7 @@ impl<'a> Population<'a> {
         }
     }
 
-    /// The merged reply to any command but SCAN.
+    /// The merged reply to a command that has no pages.
     pub fn ask(&mut self, request: &Request) -> Result<Value> {
         let mut merged = None;
         self.on_each_bucket(
@@ -116,21 +124,20 @@ impl<'a> Population<'a> {
         Ok(merged.unwrap_or_default())
     }
 
-    /// Runs a SCAN to its end in one bucket after another, and calls `each` with every user.
-    pub fn scan(&mut self, request: &Request, mut each: impl FnMut(Vec<u8>) -> Result<()>) -> Result<()> {
+    /// Follows a command's cursor to the end in one bucket after another, and calls `each` with every list of users.
+    pub fn each_page(&mut self, request: &Request, mut each: impl FnMut(Value) -> Result<()>) -> Result<()> {
+        // The cursor follows the command's name and its key.
+        const CURSOR: usize = 2;
         for &bucket in &self.buckets {
             let mut words = request.words_for(bucket)?;
-            if request.value(Opt::Count).is_none() {
-                words.splice(3..3, ["COUNT", "10000"].map(Into::into));
-            }
             loop {
                 let page = self.server.one(Call::keyed(&words)).map_err(|failure| failure.in_bucket(bucket))?;
-                let users: Vec<Value>;
-                (words[2], users) = from_redis_value(page)?;
-                users.into_iter().try_for_each(|user| each(user_text(user)?))?;
-                if words[2] == b"0" {
+                let (cursor, users): (Vec<u8>, Value) = from_redis_value(page)?;
+                each(users)?;
+                if cursor == b"0" {
                     break;
                 }
+                words[CURSOR] = cursor;
             }
         }
         Ok(())
@@ -138,13 +145,13 @@ impl<'a> Population<'a> {
 
     /// The indexes of the buckets that have any of the dataset's keys.
     fn discovered_buckets(&mut self, allow_missing: bool) -> Result<Vec<u64>> {
-        let templates: Vec<_> = self.dataset.templates().collect();
+        let templates: BTreeSet<_> = self.samples.iter().flat_map(Request::templates).collect();
         let found = discovery::discover(&mut self.server, &templates)?;
         match found.is_empty() {
             false => Ok(found.into_iter().collect()),
             // An empty bucket gives the reply its rows of zeros.
             true if allow_missing => Ok(vec![0]),
-            true => Err(presence::missing(&self.dataset.roster())),
+            true => Err(presence::missing(&Input { option: None, name: &self.samples[0].key })),
         }
     }
 
@@ -152,7 +159,7 @@ impl<'a> Population<'a> {
     fn given_buckets(&mut self, size: u64, count: u64) -> Result<Vec<u64>> {
         self.buckets = vec![Some(Bucket { index: count, size })];
         let users_beyond = self.today().and_then(|today| {
-            self.ask(&self.dataset.on_same_roster(Command::Active, &[&first_readable(today).to_string(), "today"])?)
+            self.ask(&self.samples[0].on_same_roster(Command::Active, &[&first_readable(today).to_string(), "today"])?)
         });
         require!(
             !matches!(users_beyond, Ok(Value::Int(1..))),
@@ -170,18 +177,18 @@ impl<'a> Population<'a> {
     ///
     /// The nodes' clocks differ a little, so at midnight they may need a moment to agree.
     pub fn days(&mut self, spelling: &str) -> Result<Span> {
-        let dataset = self.dataset;
+        let dataset = &self.samples[0];
         let mut backoff = self.server.backoff();
         let words = [vec![spelling.into(); 2], dataset.clock_words()].concat();
         loop {
             let mut readings = Vec::new();
             self.on_each_bucket(
                 |bucket| {
-                    let start = ["SIGNIN.KEYS".into(), dataset.key_of(bucket)?];
+                    let start = ["SIGNIN.KEYS".into(), dataset.key.text_for(bucket)?];
                     Ok(start.into_iter().chain(words.iter().cloned().map(Into::into)).collect())
                 },
                 |bucket, reply| {
-                    readings.push(days_named(&dataset.key_of(bucket)?, from_redis_value(reply)?)?);
+                    readings.push(days_named(&dataset.key.text_for(bucket)?, from_redis_value(reply)?)?);
                     Ok(())
                 },
             )?;

@@ -2,8 +2,10 @@
 //!
 //! The module reads a missing key as empty, so a misspelt name would give a wrong answer and no error.
 
+use std::collections::BTreeSet;
+
 use redis::Value;
-use signin_commands::syntax::Opt;
+use signin_commands::syntax;
 use signin_engine::bucket::Bucket;
 use signin_engine::day::{Day, Span};
 use signin_engine::pattern::Pattern;
@@ -18,16 +20,17 @@ const NAMES_AT_ONCE: usize = 1000;
 /// Holidays and freezes may be booked ahead, so a pattern's only key may be next year's.
 const DAYS_AHEAD: i32 = 366;
 
-/// Fails on the first input of `request` that has no key in any of `buckets`.
-pub fn check(server: &mut Server, request: &Request, buckets: &[Option<Bucket>], today: Day) -> Result<()> {
+/// Fails on the first input of the `requests` that has no key in any of `buckets`.
+pub fn check(server: &mut Server, requests: &[Request], buckets: &[Option<Bucket>], today: Day) -> Result<()> {
     let days = Span::new(Day::FIRST, Day::LAST.min(today + DAYS_AHEAD));
-    for input in request.inputs() {
+    let mut checked = BTreeSet::new();
+    for input in requests.iter().flat_map(Request::inputs).filter(|input| checked.insert(&input.name.text)) {
         match has_a_key(server, &input, buckets, days) {
             Ok(true) => {}
             Ok(false) => return Err(missing(&input)),
             // A login that may run only the module's commands still gets its answer.
             Err(failure) if failure.cause == Cause::Refused => {
-                let name = Quoted(input.text.as_bytes());
+                let name = Quoted(input.name.text.as_bytes());
                 tell_user(format_args!("warning: can't tell whether {name} is misspelt: {failure}"));
             }
             Err(failure) => return Err(failure),
@@ -38,21 +41,18 @@ pub fn check(server: &mut Server, request: &Request, buckets: &[Option<Bucket>],
 
 /// The error for an input that has no key.
 pub fn missing(input: &Input) -> Failure {
-    let name = Quoted(input.text.as_bytes());
-    let place = if input.is_template { " in any bucket" } else { "" };
+    let name = Quoted(input.name.text.as_bytes());
+    let place = if input.name.is_template { " in any bucket" } else { "" };
     let subject = input.option.map_or(name.to_string(), |option| format!("{} {name}", option.keyword()));
     failure!(Usage, "no key matches {subject}{place}; check the spelling, or give --allow-missing to read it as empty")
 }
 
 fn has_a_key(server: &mut Server, input: &Input, buckets: &[Option<Bucket>], days: Span) -> Result<bool> {
-    let buckets = if input.is_template { buckets } else { &[None] };
+    let buckets = if input.name.is_template { buckets } else { &[None] };
     for bucket in buckets {
-        let text = match bucket {
-            Some(bucket) => bucket.fill(input.text.as_bytes())?,
-            None => input.text.as_bytes().to_vec(),
-        };
-        let found = match input.option {
-            Some(Opt::Filter | Opt::Exclude | Opt::Ids) => any_exists(server, [text].into_iter())?,
+        let text = input.name.text_for(*bucket)?;
+        let found = match input.name.kind {
+            syntax::Value::Key(_) => any_exists(server, [text].into_iter())?,
             _ => {
                 let pattern = Pattern::parse(&text)?;
                 // The module refuses `%u` in a report, and says why.

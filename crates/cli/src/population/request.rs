@@ -1,108 +1,139 @@
-//! One population command as the user wrote it, and as each bucket must get it.
+//! One report as the user wrote it, and as each bucket must get it. The command table says what each word is.
 
+use signin_commands::declaration::{Report, RowShape};
 use signin_commands::options::Options;
-use signin_commands::syntax::{AUDIENCE, CLOCK, HISTORY, NUMBERING, Opt, PERIOD, STREAK_RULES};
+use signin_commands::syntax::{CLOCK, MAX_USERS, NUMBERING, Opt, Value};
+use signin_commands::table::Command;
 use signin_engine::bucket::Bucket;
 use signin_engine::pattern::{Layout, Pattern};
 use signin_engine::text::Quoted;
 
-use super::command::Command;
-use crate::failure::{Result, require};
+use crate::failure::{Result, failure, require};
 use crate::options::option;
 
-/// The options of any population command. The module knows which of them fit which.
-const ACCEPTED: &[&[Opt]] = &[
-    AUDIENCE,
-    PERIOD,
-    STREAK_RULES,
-    &[Opt::Window, Opt::After, Opt::Periods, Opt::Cohort, Opt::New, Opt::Until, Opt::Levels],
-    &[Opt::Days, Opt::Count, Opt::Ex],
-    CLOCK,
-    NUMBERING,
-    HISTORY,
-];
+/// One argument of a request, other than an option's keyword.
+pub struct Argument {
+    pub text: String,
+    /// What the command table says that it is.
+    pub kind: Value,
+    /// Whether it is a key or pattern with `%b`, so that each bucket has keys of its own.
+    pub is_template: bool,
+}
+
+impl Argument {
+    fn new(text: &[u8], kind: Value) -> Self {
+        let is_template = matches!(kind, Value::Key(_) | Value::Pattern(_)) && Bucket::is_template(text);
+        Self { text: String::from_utf8_lossy(text).into(), kind, is_template }
+    }
+
+    /// The argument as one bucket gets it.
+    pub fn text_for(&self, bucket: Option<Bucket>) -> Result<Vec<u8>> {
+        match bucket.filter(|_| self.is_template) {
+            Some(bucket) => Ok(bucket.fill(self.text.as_bytes())?),
+            None => Ok(self.text.clone().into()),
+        }
+    }
+
+    /// Whether it names keys whose bits stand for users. A history, such as one of holidays, suits all buckets.
+    fn holds_users(&self) -> bool {
+        match self.kind {
+            Value::Key(_) => true,
+            Value::Pattern(_) => Pattern::parse(self.text.as_bytes()).is_ok_and(|keys| keys.layout() == Layout::Roster),
+            _ => false,
+        }
+    }
+}
 
 /// A key or pattern that a request reads.
 pub struct Input<'a> {
     /// The option that names it, or `None` for the roster itself.
     pub option: Option<Opt>,
-    pub text: &'a str,
-    /// Whether it has `%b`, so that each bucket has keys of its own.
-    pub is_template: bool,
+    pub name: &'a Argument,
 }
 
-/// A command with its arguments, of which only the keys and the options' names have been checked.
+/// A report with its arguments, of which only the keys and the options' names have been checked.
 pub struct Request {
     pub command: Command,
-    /// The key and what follows it.
-    words: Vec<String>,
-    /// Each option that has values, with the position of the first of them in `words`.
-    options: Vec<(Opt, usize)>,
-    /// The positions in `words` of the keys that have `%b`, starting with the roster. Empty if it has no buckets.
-    templates: Vec<usize>,
+    pub report: &'static Report,
+    /// The names of the answer's columns.
+    pub columns: Vec<String>,
+    /// The pattern of the rosters.
+    pub key: Argument,
+    /// What stands between the key and the options.
+    operands: Vec<Argument>,
+    options: Vec<(Opt, Vec<Argument>)>,
 }
 
 impl Request {
-    /// `arguments` are the words after the key. A SCAN may leave out its cursor.
-    pub fn new(command: Command, key: &str, mut arguments: Vec<String>) -> Result<Self> {
-        if command == Command::Scan {
-            let cursor = arguments.first().filter(|word| word.parse::<u64>().is_ok());
-            require!(cursor.is_none_or(|cursor| cursor == "0"), Usage, "SCAN lists all pages; leave the cursor out");
+    /// `words` are those after the key. A command that lists users in pages may leave out its cursor.
+    pub fn new(command: Command, key: &str, mut words: Vec<String>) -> Result<Self> {
+        let declaration = command.declaration();
+        let name = command.short_name();
+        let report = declaration.report.as_ref().ok_or_else(|| failure!(Usage, "{name} is not a report"))?;
+        if report.rows == RowShape::UserPages {
+            let cursor = words.first().filter(|word| word.parse::<u64>().is_ok());
+            require!(cursor.is_none_or(|cursor| cursor == "0"), Usage, "{name} lists all pages; leave the cursor out");
             if cursor.is_none() {
-                arguments.insert(0, "0".into());
+                words.insert(0, "0".into());
             }
         }
-        let words = [vec![key.to_owned()], arguments].concat();
-        require!(words.len() > command.operands(), Usage, "{} needs more arguments; see query --help", command.name());
-        let options = locate_options(&words, 1 + command.operands())?;
-        let mut request = Self { command, words, options, templates: Vec::new() };
-        request.templates = request.find_templates()?;
-        let roster = request.key_of(request.is_bucketed().then(|| Bucket::of(0, 1)))?;
-        require!(
-            Pattern::parse(&roster)?.layout() == Layout::Roster,
-            Usage,
-            "{} is not a roster: population commands need a key a day, with %d, %j or %F, as in sign:%Y%m%d",
-            Quoted(key.as_bytes())
-        );
-        Ok(request)
-    }
+        let words: Vec<_> = words.iter().map(String::as_bytes).collect();
+        let (operands, options) = words
+            .split_at_checked(declaration.values.len())
+            .ok_or_else(|| failure!(Usage, "{name} needs more arguments: {}", declaration.usage()))?;
+        let options = Options::parse(declaration.options, options).map_err(|error| error.about(name))?;
+        let columns = report.columns.iter().map(|name| name.to_string()).chain((report.further_columns)(&options)?);
 
-    /// The pattern of the rosters.
-    pub fn roster(&self) -> Input<'_> {
-        self.input(None, 0)
+        let with_kinds = |(option, values): (Opt, _)| (option, arguments(values, option.syntax().values));
+        let mut request = Self {
+            command,
+            report,
+            columns: columns.collect(),
+            key: Argument::new(key.as_bytes(), Value::Pattern(declaration.key)),
+            operands: arguments(operands, declaration.values),
+            options: options.in_order().map(with_kinds).collect(),
+        };
+        if report.rows == RowShape::UserPages && !request.has(Opt::Count) {
+            let largest_page = arguments(&[MAX_USERS.to_string().as_bytes()], Opt::Count.syntax().values);
+            request.options.push((Opt::Count, largest_page));
+        }
+        request.check_keys()?;
+        Ok(request)
     }
 
     /// Every key and pattern that the command reads, the roster first.
     pub fn inputs(&self) -> impl Iterator<Item = Input<'_>> {
-        let options = [Opt::Filter, Opt::Exclude, Opt::Cohort, Opt::Excuse, Opt::Ids];
-        let named_by = move |option| self.positions(option).map(move |at| self.input(Some(option), at));
-        [self.roster()].into_iter().chain(options.into_iter().flat_map(named_by))
-    }
-
-    /// Whether the roster has `%b`.
-    pub fn is_bucketed(&self) -> bool {
-        !self.templates.is_empty()
+        let named = self.options.iter().flat_map(|(option, values)| {
+            let keys = values.iter().filter(|value| matches!(value.kind, Value::Key(_) | Value::Pattern(_)));
+            keys.map(|name| Input { option: Some(*option), name })
+        });
+        [Input { option: None, name: &self.key }].into_iter().chain(named)
     }
 
     /// Every key and pattern with `%b`, the roster first.
     pub fn templates(&self) -> impl Iterator<Item = &str> {
-        self.templates.iter().map(|at| self.words[*at].as_str())
+        self.arguments().filter(|argument| argument.is_template).map(|argument| argument.text.as_str())
     }
 
     /// The first argument after the key.
-    pub fn operand(&self) -> Option<&str> {
-        self.words.get(1).map(String::as_str)
+    pub fn first_operand(&self) -> Option<&str> {
+        self.operands.first().map(|operand| operand.text.as_str())
+    }
+
+    pub fn has(&self, option: Opt) -> bool {
+        self.options.iter().any(|(given, _)| *given == option)
     }
 
     /// The first value of `option`, if it was given.
     pub fn value(&self, option: Opt) -> Option<&str> {
-        self.positions(option).next().map(|at| self.words[at].as_str())
+        let (_, values) = self.options.iter().find(|(given, _)| *given == option)?;
+        values.first().map(|value| value.text.as_str())
     }
 
     /// A request for another command, with this one's roster and clock and none of its other options.
     pub fn on_same_roster(&self, command: Command, operands: &[&str]) -> Result<Self> {
         let operands = operands.iter().map(|word| word.to_string()).collect();
-        Self::new(command, &self.words[0], [operands, self.clock_words()].concat())
+        Self::new(command, &self.key.text, [operands, self.clock_words()].concat())
     }
 
     /// The options that say where days begin, as they were given.
@@ -110,73 +141,65 @@ impl Request {
         CLOCK.iter().flat_map(|&clock| option(clock, self.value(clock))).collect()
     }
 
-    /// The roster's pattern in one bucket.
-    pub fn key_of(&self, bucket: Option<Bucket>) -> Result<Vec<u8>> {
-        let key = self.words[0].as_bytes();
-        Ok(bucket.map_or_else(|| Ok(key.to_vec()), |bucket| bucket.fill(key))?)
-    }
-
     /// The whole command for one bucket, or for a roster without buckets.
     pub fn words_for(&self, bucket: Option<Bucket>) -> Result<Vec<Vec<u8>>> {
-        let mut words: Vec<_> = self.words.iter().cloned().map(String::into_bytes).collect();
-        if let Some(bucket) = bucket {
-            for &at in &self.templates {
-                words[at] = bucket.fill(&words[at])?;
+        let mut words = vec![self.command.declaration().name.into(), self.key.text_for(bucket)?];
+        for operand in &self.operands {
+            words.push(operand.text_for(bucket)?);
+        }
+        for (option, values) in &self.options {
+            words.push(option.keyword().into());
+            if let [_, Value::Many(_)] = option.syntax().values {
+                words.push(values.len().to_string().into());
             }
+            for value in values {
+                words.push(value.text_for(bucket)?);
+            }
+        }
+        if let Some(bucket) = bucket {
             words.extend(["BUCKET".into(), bucket.index.to_string(), bucket.size.to_string()].map(Into::into));
         }
-        words.insert(0, self.command.name().into());
         Ok(words)
     }
 
-    fn input(&self, option: Option<Opt>, position: usize) -> Input<'_> {
-        Input { option, text: &self.words[position], is_template: self.templates.contains(&position) }
+    fn arguments(&self) -> impl Iterator<Item = &Argument> {
+        [&self.key].into_iter().chain(&self.operands).chain(self.options.iter().flat_map(|(_, values)| values))
     }
 
-    /// Where the value of `option` is in `words`, for each time that it was given.
-    fn positions(&self, option: Opt) -> impl Iterator<Item = usize> {
-        self.options.iter().filter(move |(given, _)| *given == option).map(|(_, position)| *position)
-    }
-
-    /// The positions of the keys that must have `%b` because the roster has, or an error for one that lacks it.
-    fn find_templates(&self) -> Result<Vec<usize>> {
-        let has_bucket = |at: &usize| Bucket::is_template(self.words[*at].as_bytes());
-        if !has_bucket(&0) {
-            return Ok(Vec::new());
+    /// Checks that the key is a roster, and that all keys with users have `%b` if the roster has.
+    fn check_keys(&self) -> Result<()> {
+        let any_bucket = Some(Bucket::of(0, 1));
+        require!(
+            Pattern::parse(&self.key.text_for(any_bucket)?)?.layout() == Layout::Roster,
+            Usage,
+            "{} is not a roster: population commands need a key a day, with %d, %j or %F, as in sign:%Y%m%d",
+            Quoted(self.key.text.as_bytes())
+        );
+        if !self.key.is_template {
+            return Ok(());
         }
         for &option in NUMBERING {
+            require!(!self.has(option), Usage, "a key with %b takes --bucket-size, and no {}", option.keyword());
+        }
+        for argument in self.arguments() {
             require!(
-                self.value(option).is_none(),
+                argument.is_template || !argument.holds_users(),
                 Usage,
-                "a key with %b takes --bucket-size, and no {}",
-                option.keyword()
+                "{} needs %b in its hash tag: each bucket has bits of its own",
+                Quoted(argument.text.as_bytes())
             );
+            argument.text_for(any_bucket)?;
         }
-        let dest = (self.command == Command::Store).then_some(1);
-        // An EXCUSE that is a history holds everyone's holidays, so all buckets may share it.
-        let is_shared = |at: &usize| {
-            Pattern::parse(self.words[*at].as_bytes()).is_ok_and(|pattern| pattern.layout() != Layout::Roster)
-        };
-        let keys = [Opt::Filter, Opt::Exclude, Opt::Cohort].into_iter().flat_map(|option| self.positions(option));
-        let excuses = self.positions(Opt::Excuse).filter(|at| !is_shared(at));
-        let templates: Vec<_> = [0].into_iter().chain(dest).chain(keys).chain(excuses).collect();
-        for at in &templates {
-            let shown = Quoted(self.words[*at].as_bytes());
-            require!(has_bucket(at), Usage, "{shown} needs %b in its hash tag: each bucket has bits of its own");
-            Bucket::of(0, 1).fill(self.words[*at].as_bytes())?;
-        }
-        Ok(templates)
+        Ok(())
     }
 }
 
-/// Each option from `words[start]` on that has values, with the position of the first of them.
-fn locate_options(words: &[String], start: usize) -> Result<Vec<(Opt, usize)>> {
-    let words: Vec<_> = words.iter().map(String::as_bytes).collect();
-    let parsed = Options::parse(ACCEPTED, &words[start..]).map_err(|error| error.about("query"))?;
-    let values =
-        ACCEPTED.concat().into_iter().flat_map(|option| parsed.all(option).map(move |values| (option, values)));
-    let position = |value| words.iter().position(|word| std::ptr::eq(word, value));
-    Ok(values.filter_map(|(option, values)| Some((option, position(values.first()?)?))).collect())
+/// Pairs words with what the table declares for them. The words of a list come without its count.
+fn arguments(words: &[&[u8]], declared: &[Value]) -> Vec<Argument> {
+    match declared {
+        [_, list @ Value::Many(_)] => words.iter().map(|word| Argument::new(word, *list)).collect(),
+        _ => words.iter().zip(declared).map(|(word, kind)| Argument::new(word, *kind)).collect(),
+    }
 }
 
 #[cfg(test)]
@@ -193,7 +216,7 @@ mod tests {
     fn only_keys_are_filled_in() {
         assert_eq!(
             for_bucket_3(Command::Tiers, "a b levels {%b}:1 filter paid:{b%b}"),
-            "SIGNIN.TIERS s:{b3}:%F a b levels {%b}:1 filter paid:{b3} BUCKET 3 10"
+            "SIGNIN.TIERS s:{b3}:%F a b LEVELS {%b}:1 FILTER paid:{b3} BUCKET 3 10"
         );
         assert_eq!(
             for_bucket_3(Command::Top, "5 GRACE EXCUSE off:%Y EXCUSE ice:{b%b}:%F"),

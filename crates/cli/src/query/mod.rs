@@ -1,5 +1,6 @@
 //! `signin-cli query`: one population command, on all buckets.
 
+mod commands;
 mod output;
 mod spreadsheet;
 mod table;
@@ -7,14 +8,15 @@ mod table;
 use std::ffi::OsString;
 use std::io::{self, BufWriter, Seek, Write};
 
+use signin_commands::declaration::RowShape;
 use signin_commands::syntax::Opt;
+use signin_commands::table::Command;
 use tempfile::{SpooledTempFile, spooled_tempfile};
 
 use crate::failure::Result;
-use crate::population::{self, Command, Population, Request};
+use crate::population::{self, Population, Request};
 use crate::server;
 use output::Format;
-use table::Cell;
 
 /// An answer of more bytes than this is kept in a temporary file until it is complete.
 const ANSWER_IN_MEMORY: usize = 16 << 20;
@@ -29,17 +31,26 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     /// The module's command, in any case; the prefix SIGNIN is optional
-    #[arg(ignore_case = true, value_enum)]
+    #[arg(ignore_case = true, value_parser = commands::parser())]
     command: Command,
     /// The roster's pattern, such as 'sign:%Y%m%d' or 'sign:{b%b}:%Y%m%d'
     key: String,
     /// The command's other arguments, as the module takes them; keys among them have %b if the roster has
+    #[arg(long_help = arguments_help())]
     arguments: Vec<String>,
     /// How to print the answer
     #[arg(long, value_enum, default_value_t = Format::Table)]
     format: Format,
     #[command(flatten)]
     population: population::Options,
+}
+
+fn arguments_help() -> String {
+    format!(
+        "The command's other arguments, as the module takes them; keys among them have %b if the roster has. \
+         A cursor may be left out. Every command also takes {}",
+        commands::shared_options()
+    )
 }
 
 /// The command line, with `TZ -05:00` respelt as `TZ UTC-05:00`, which the module reads as the same zone.
@@ -59,7 +70,7 @@ pub fn respell_negative_offsets(words: impl IntoIterator<Item = OsString>) -> Ve
 /// Runs the query and prints its answer.
 pub fn run(connection: &server::Options, args: &Args) -> Result<()> {
     let request = Request::new(args.command, &args.key, args.arguments.clone())?;
-    let mut population = Population::open(connection, &args.population, &request)?;
+    let mut population = Population::open(connection, &args.population, std::slice::from_ref(&request))?;
     // Nothing is printed until every bucket has answered, so a part is never taken for the whole.
     let mut answer = population.on_one_day(|population, _| answer(population, &request, args.format))?;
     answer.rewind()?;
@@ -70,11 +81,12 @@ pub fn run(connection: &server::Options, args: &Args) -> Result<()> {
 /// The whole answer, written out in `format`.
 fn answer(population: &mut Population, request: &Request, format: Format) -> Result<SpooledTempFile> {
     let mut spool = BufWriter::new(spooled_tempfile(ANSWER_IN_MEMORY));
-    let mut output = format.start(table::columns(request), spool.by_ref())?;
-    if request.command == Command::Scan {
-        population.scan(request, |user| Ok(output.row(vec![Cell::Text(user)])?))?;
-    } else {
-        table::rows(request.command, population.ask(request)?)?.into_iter().try_for_each(|row| output.row(row))?;
+    let mut output = format.start(request.columns.clone(), spool.by_ref())?;
+    let shape = request.report.rows;
+    let mut write = |reply| Ok(table::rows(shape, reply)?.into_iter().try_for_each(|row| output.row(row))?);
+    match shape {
+        RowShape::UserPages => population.each_page(request, write)?,
+        _ => write(population.ask(request)?)?,
     }
     output.finish()?;
     drop(output);

@@ -1,14 +1,10 @@
-//! A merged reply as named columns and flat rows.
+//! A merged reply as flat rows.
 
 use redis::{Value, from_redis_value};
-use signin_commands::syntax::Opt;
-use signin_engine::text::items;
+use signin_commands::declaration::RowShape;
 
 use crate::failure::Result;
-use crate::population::{Command, Request, user_text};
-
-/// The module's own default for RETENTION.
-const DEFAULT_AFTER: &str = "1,7,30";
+use crate::population::user_text;
 
 /// One value in a row of the answer.
 #[derive(Clone, Debug, PartialEq)]
@@ -19,48 +15,27 @@ pub enum Cell {
     Text(Vec<u8>),
 }
 
-/// The names of the answer's columns.
-pub fn columns(request: &Request) -> Vec<String> {
-    let names: &[_] = match request.command {
-        Command::Active | Command::Segment | Command::Store => &["users"],
-        Command::Trend => &["period", "users"],
-        Command::Retention => &["cohort", "users"],
-        Command::Tiers => &["tier", "users"],
-        Command::Frequency => &["days", "users"],
-        Command::Streaks => &["streak", "users"],
-        Command::Top => &["user", "streak"],
-        Command::Lifecycle => &["period", "new", "returning", "resurrected", "dormant"],
-        Command::Scan => &["user"],
-    };
-    let mut columns: Vec<_> = names.iter().map(|name| name.to_string()).collect();
-    if request.command == Command::Retention {
-        columns.extend(offsets(request).iter().map(|offset| format!("after_{offset}")));
-    }
-    columns
-}
-
-/// The columns of a RETENTION, as `AFTER` spells them.
-fn offsets(request: &Request) -> Vec<String> {
-    match request.value(Opt::Periods).and_then(|count| count.parse::<u16>().ok()) {
-        Some(count) => (1..=count).map(|offset| offset.to_string()).collect(),
-        None => {
-            let list = request.value(Opt::After).unwrap_or(DEFAULT_AFTER);
-            items(list.as_bytes()).map(|item| String::from_utf8_lossy(item).into()).collect()
-        }
+/// The rows of a reply. Of a page of users, `reply` is the list without the cursor.
+pub fn rows(shape: RowShape, reply: Value) -> Result<Vec<Vec<Cell>>> {
+    let items = from_redis_value::<Vec<Value>>;
+    match shape {
+        RowShape::Single => Ok(vec![flat(reply)?]),
+        RowShape::Rows => items(reply)?.into_iter().map(flat).collect(),
+        RowShape::Pairs => Ok(flat(reply)?.chunks(2).map(<[Cell]>::to_vec).collect()),
+        RowShape::Numbered => Ok((1..).zip(flat(reply)?).map(|(place, cell)| vec![Cell::Count(place), cell]).collect()),
+        RowShape::UserRows => items(reply)?.into_iter().map(|row| user_row(items(row)?)).collect(),
+        RowShape::UserPages => items(reply)?.into_iter().map(|user| user_row([user])).collect(),
     }
 }
 
-/// The rows of a merged reply to any command but SCAN.
-pub fn rows(command: Command, reply: Value) -> Result<Vec<Vec<Cell>>> {
-    Ok(match command {
-        Command::Tiers => flat(reply)?.chunks(2).map(<[Cell]>::to_vec).collect(),
-        Command::Frequency => (1..).zip(flat(reply)?).map(|(days, users)| vec![Cell::Count(days), users]).collect(),
-        Command::Top => {
-            let row = |[user, streak]: [Value; 2]| Ok([vec![Cell::Text(user_text(user)?)], flat(streak)?].concat());
-            from_redis_value::<Vec<_>>(reply)?.into_iter().map(row).collect::<Result<_>>()?
-        }
-        _ => reply.into_sequence().unwrap_or_else(|one| vec![one]).into_iter().map(flat).collect::<Result<_>>()?,
-    })
+/// A row whose first cell is a user.
+fn user_row(cells: impl IntoIterator<Item = Value>) -> Result<Vec<Cell>> {
+    let mut cells = cells.into_iter();
+    let mut row = vec![Cell::Text(user_text(cells.next().unwrap_or_default())?)];
+    for cell in cells {
+        row.extend(flat(cell)?);
+    }
+    Ok(row)
 }
 
 /// The values in a reply, however deeply they are nested.

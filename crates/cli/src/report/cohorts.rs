@@ -1,6 +1,7 @@
 //! The retention heat map.
 
 use signin_commands::syntax::Opt;
+use signin_commands::table::Command;
 use signin_engine::day::Day;
 
 use super::dates::first_day_of;
@@ -9,7 +10,6 @@ use super::source::Source;
 use crate::failure::Result;
 use crate::numbers::share;
 use crate::options::option;
-use crate::population::Command;
 
 /// A table with more columns or rows than these is hard to read.
 const MAX_PERIODS: usize = 12;

@@ -1,5 +1,6 @@
 //! Everything that a report shows, as numbers.
 
+use signin_commands::table::Command;
 use signin_engine::day::{Day, Span};
 
 use super::activity::{Activity, MONTH};
@@ -11,7 +12,6 @@ use super::source::Source;
 use super::streaks::Streaks;
 use super::tiers;
 use crate::failure::Result;
-use crate::population::Command;
 
 /// The figures of one report. None of them counts a day after the range's last.
 pub struct Figures {

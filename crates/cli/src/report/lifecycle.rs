@@ -1,10 +1,11 @@
 //! New, returning, resurrected and dormant users, period by period.
 
+use signin_commands::table::Command;
+
 use super::dates::first_day_of;
 use super::range::Range;
 use super::source::Source;
 use crate::failure::Result;
-use crate::population::Command;
 
 /// The users of one day, week or month.
 pub struct Period {

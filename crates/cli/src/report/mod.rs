@@ -20,10 +20,11 @@ use std::io::{self, Write};
 
 use askama::Template;
 use signin_commands::syntax::Opt;
+use signin_commands::table::Command;
 
 use crate::failure::{Failure, Result};
 use crate::options::option;
-use crate::population::{Command, Population};
+use crate::population::Population;
 use crate::server;
 pub use args::Args;
 use figures::Figures;
@@ -32,14 +33,13 @@ use source::Source;
 
 /// Writes the report. No file is written unless every figure was read.
 pub fn run(connection: &server::Options, args: &Args) -> Result<()> {
-    // This request is never sent. It tells the population every key and setting that the report's requests will use.
-    let options = [
-        option(Opt::Cohort, &args.cohort),
-        option(Opt::WeekStart, &args.week_start),
-        option(Opt::Levels, &args.levels),
+    // These requests are never sent. They tell the population every key and setting that the report will use.
+    let cohort_options = [option(Opt::Cohort, &args.cohort), option(Opt::WeekStart, &args.week_start)];
+    let samples = [
+        source::request(args, Command::Retention, &[&"today", &"today"], &cohort_options)?,
+        source::request(args, Command::Tiers, &[&"today", &"today"], &[option(Opt::Levels, &args.levels)])?,
     ];
-    let dataset = source::request(args, Command::Retention, &[&"today", &"today"], &options)?;
-    let mut population = Population::open(connection, &args.population, &dataset)?;
+    let mut population = Population::open(connection, &args.population, &samples)?;
     let figures = population.on_one_day(|population, today| Figures::read(&mut Source { args, population, today }))?;
     let html = Page { args, figures: &figures }.render().map_err(io::Error::other)?;
 

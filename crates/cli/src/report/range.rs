@@ -2,6 +2,7 @@
 
 use redis::FromRedisValue;
 use signin_commands::syntax::Opt;
+use signin_commands::table::Command;
 use signin_engine::day::{Day, Span, Weekday};
 use signin_engine::period::By;
 use signin_engine::text::Quoted;
@@ -10,7 +11,7 @@ use super::dates::formatted;
 use super::source::Source;
 use crate::failure::{Result, failure, require};
 use crate::options::option;
-use crate::population::{Command, first_readable};
+use crate::population::first_readable;
 
 /// The longest range that a report covers without `--from`: two years.
 const DEFAULT_DAYS: i32 = 731;

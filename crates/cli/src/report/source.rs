@@ -4,13 +4,14 @@ use std::fmt::Display;
 
 use redis::{FromRedisValue, from_redis_value};
 use signin_commands::syntax::Opt;
+use signin_commands::table::Command;
 use signin_engine::day::{Day, Span};
 
 use super::args::Args;
 use super::dates::first_day_of;
 use crate::failure::Result;
 use crate::options::option;
-use crate::population::{Command, Population, Request};
+use crate::population::{Population, Request};
 
 /// Where a report's figures come from: the buckets, and the options that choose users and days.
 pub struct Source<'a, 'p> {

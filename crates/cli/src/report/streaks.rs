@@ -2,13 +2,13 @@
 
 use redis::Value;
 use signin_commands::syntax::Opt;
+use signin_commands::table::Command;
 
 use super::bars::{Bar, range_of_days};
 use super::range::Range;
 use super::source::Source;
 use crate::failure::Result;
 use crate::options::option;
-use crate::population::Command;
 
 const TOP_STREAKS: usize = 10;
 /// The shortest streak in each group of lengths.

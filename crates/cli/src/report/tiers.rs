@@ -2,6 +2,7 @@
 
 use redis::Value;
 use signin_commands::syntax::Opt;
+use signin_commands::table::Command;
 use signin_engine::day::Span;
 use signin_engine::tiers::{INACTIVE, Tiers, WeeklyTiers};
 
@@ -9,7 +10,6 @@ use super::bars::{Bar, range_of_days};
 use super::source::Source;
 use crate::failure::Result;
 use crate::options::option;
-use crate::population::Command;
 
 /// A bar for each tier. Together they hold the `active` users of `days`, and nobody else.
 pub fn read(source: &mut Source, days: Span, active: u64) -> Result<Vec<Bar>> {

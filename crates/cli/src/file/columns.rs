@@ -2,9 +2,9 @@
 
 use signin_engine::text::{Quoted, decimal};
 
-use super::args::FormatOptions;
 use super::days::Days;
 use super::header::ColumnQuery;
+use super::options::FormatOptions;
 use super::records::{Record, Records};
 use crate::failure::{Failure, Result, failure, require};
 
@@ -75,7 +75,7 @@ impl Finder<'_> {
     fn search<T>(&self, delimiter: u8, mut look: impl FnMut(&Record) -> Option<T>) -> Option<T> {
         let mut records = Records::new(self.head, delimiter, self.options.quoting);
         for _ in 0..=MAX_TITLE_ROWS {
-            if let Some(found) = Some(records.next().ok()??).filter(|row| !row.is_blank()).and_then(&mut look) {
+            if let Some(found) = Some(records.read().ok()??).filter(|row| !row.is_blank()).and_then(&mut look) {
                 return Some(found);
             }
         }

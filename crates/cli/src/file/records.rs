@@ -37,7 +37,7 @@ pub struct Record {
 }
 
 impl Record {
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.cells
     }
 
@@ -81,8 +81,9 @@ impl<R: BufRead> Records<R> {
         Self { input, parser, record, line: 1, last_byte: 0 }
     }
 
+    /// The next record, or `None` at the end of the text.
     #[inline]
-    pub fn next(&mut self) -> Result<Option<&Record>> {
+    pub fn read(&mut self) -> Result<Option<&Record>> {
         self.skip_line_ends()?;
         let line = self.line;
         let newlines = self.parser.line();
@@ -141,7 +142,7 @@ mod tests {
                 let input = BufReader::with_capacity(capacity, text.as_bytes());
                 let mut records = Records::new(input, b',', Quoting::Doubled);
                 let mut seen = Vec::new();
-                while let Some(record) = records.next().unwrap() {
+                while let Some(record) = records.read().unwrap() {
                     seen.push((record.cell(0)[0], record.line, record.spans_lines));
                 }
                 assert_eq!(seen, [(b'a', 1, false), (b'b', 4, true), (b'c', 6, false), (b'd', 8, false)]);
@@ -153,7 +154,7 @@ mod tests {
     fn an_endless_row_is_an_error() {
         let text = format!("a,1\nb,\"{}", "x".repeat(MAX_BYTES));
         let mut records = Records::new(text.as_bytes(), b',', Quoting::Doubled);
-        records.next().unwrap();
-        assert!(records.next().err().unwrap().message.starts_with("line 2: "));
+        records.read().unwrap();
+        assert!(records.read().err().unwrap().message.starts_with("line 2: "));
     }
 }

@@ -1,0 +1,38 @@
+//! The options that say how to read a file.
+
+use encoding_rs::Encoding;
+use signin_engine::zone::Zone;
+
+use super::date_format::DateFormat;
+use super::records::Quoting;
+
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "The file")]
+pub struct FormatOptions {
+    /// The column of users: its name, or its number from 1 [default: a usual name, such as user_id]
+    #[arg(long, value_name = "COLUMN")]
+    pub user: Option<String>,
+    /// The column of days or timestamps [default: a usual name, such as date or created_at]
+    #[arg(long, value_name = "COLUMN")]
+    pub day: Option<String>,
+    /// How days are spelled, in strftime's fields, such as '%d/%m/%Y'; a time may follow
+    #[arg(long, value_name = "FORMAT", value_parser = DateFormat::new)]
+    pub date_format: Option<DateFormat>,
+    /// Time zone of timestamps that have no offset or zone of their own, such as UTC [default: that of the days]
+    #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
+    #[arg(value_parser = |zone: &str| Zone::parse(zone.as_bytes()))]
+    pub file_tz: Option<Zone>,
+    /// Take users as they stand, even with spaces around them or looking like NULL, 42.0 or 1.02E+16
+    #[arg(long)]
+    pub verbatim_users: bool,
+    /// How the file quotes its fields
+    #[arg(long, value_enum, default_value_t)]
+    pub quoting: Quoting,
+    /// Encoding of a file without a byte-order mark, such as gbk or windows-1252 [default: utf-8]
+    #[arg(long, value_name = "NAME", value_parser = encoding)]
+    pub encoding: Option<&'static Encoding>,
+}
+
+fn encoding(label: &str) -> Result<&'static Encoding, &'static str> {
+    Encoding::for_label(label.as_bytes()).ok_or("use a name like utf-8, utf-16le, gbk, shift_jis or windows-1252")
+}
