@@ -97,6 +97,7 @@ impl Context<'_> {
             // SAFETY: the context is valid, and text is copied.
             unsafe {
                 match value {
+                    Value::Ok => api!(RedisModule_ReplyWithSimpleString)(self.raw, c"OK".as_ptr()),
                     Value::Nil => api!(RedisModule_ReplyWithNull)(self.raw),
                     Value::Integer(number) => api!(RedisModule_ReplyWithLongLong)(self.raw, number),
                     Value::Text(text) => {

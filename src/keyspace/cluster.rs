@@ -9,11 +9,16 @@ use signin_engine::slot::{SLOTS, check_same_slot, hashed, slot};
 use signin_engine::{Result, ensure};
 use smallvec::SmallVec;
 
-use crate::api::{CallMode, Context, server_string};
+use crate::api::{CallMode, Context, Global, now_in_milliseconds, server_string};
+
+/// Far less than it takes to move a slot away, have the nodes agree on it, and begin to move it back.
+const MILLISECONDS_A_MOMENT: i64 = 10;
 
 static IS_CLUSTER_NODE: AtomicBool = AtomicBool::new(false);
 
 lazy_static! {
+    /// For each slot, the last moment at which a command found it settled.
+    static ref LAST_SETTLED: Global<Vec<i64>> = Global::default();
     /// For each slot, a number that hashes to it.
     static ref TAGS: Vec<u32> = {
         let mut tags = vec![0; SLOTS.into()];
@@ -98,6 +103,25 @@ impl Slot {
                 "this key's slot is being moved; send the command again"
             );
             self.settled.set(true);
+        }
+        Ok(())
+    }
+
+    /// Refuses to take a missing declared key for one that doesn't exist while it may still be on another node.
+    ///
+    /// A node that is giving the slot away never runs such a command: the server redirects it. So this only has to rule
+    /// out that the slot is arriving, and a slot that was settled here a moment ago can't have left and be coming back.
+    /// That spares most calls the probe.
+    #[inline]
+    pub fn check_not_arriving(&self, context: Context) -> Result<()> {
+        let moment = now_in_milliseconds() / MILLISECONDS_A_MOMENT;
+        let number = usize::from(self.number());
+        if LAST_SETTLED.with(context.lock(), |moments| moments.get(number) != Some(&moment)) {
+            self.check_settled(context, true)?;
+            LAST_SETTLED.with(context.lock(), |moments| {
+                moments.resize(SLOTS.into(), 0);
+                moments[number] = moment;
+            });
         }
         Ok(())
     }

@@ -273,6 +273,33 @@ impl Gate {
         Ok(Permit(Some(string)))
     }
 
+    /// Lets a key of the call's slot through whatever the caller's ACL, because their right to another key covers it.
+    #[inline]
+    pub(super) fn permit_without_rights(&self, name: &[u8]) -> Result<Permit> {
+        if self.declared_key(name).is_some() {
+            return Ok(Permit(None));
+        }
+        self.slot.iter().try_for_each(|slot| slot.check_key(name))?;
+        Ok(Permit(Some(server_string(name))))
+    }
+
+    /// Opens the key that would hold a pattern's record, whatever its type. Every call does, and most find nothing.
+    #[inline]
+    pub(super) fn open_record(&self, pattern: &[u8]) -> Result<OpenKey> {
+        let permit = self.permit_without_rights(pattern)?;
+        self.last_permitted.take();
+        let quiet = KeyFlags::NOSTATS | KeyFlags::NONOTIFY;
+        // SAFETY: the name is valid, and the key is only read.
+        let key = unsafe { OpenKey::open(self.context(), self.name_of(&permit), Access::Read, quiet) };
+        if let Some(slot) = self.slot.as_ref().filter(|_| !key.existed()) {
+            match permit.0 {
+                None => slot.check_not_arriving(self.context())?,
+                Some(_) => self.check_settled()?,
+            }
+        }
+        Ok(key)
+    }
+
     /// Makes the checks that follow those of the slot and the ACL, and opens the key.
     #[inline]
     pub(super) fn open_permitted(

@@ -71,7 +71,7 @@ impl OpenKey {
             WrongType,
             "Operation against a key holding the wrong kind of value: {} is not a {}",
             Quoted(name),
-            if wanted == ValueType::Hash { "hash (an ID map)" } else { "string (a bitmap)" }
+            if wanted == ValueType::Hash { "hash (an ID map or a definition)" } else { "string (a bitmap)" }
         );
         Ok(())
     }

@@ -7,7 +7,7 @@ use std::ffi::{CStr, c_int, c_longlong};
 
 use redis_module::key::KeyFlags;
 use redis_module::{ContextFlags, RedisString, raw};
-use signin_commands::keyspace::{Edits, Keyspace};
+use signin_commands::keyspace::{Edits, Keyspace, RecordKey};
 use signin_engine::source::Unpaused;
 use signin_engine::{Result, ensure, error};
 
@@ -34,6 +34,20 @@ impl Keyspace for ServerKeyspace<'_> {
     }
 
     #[inline]
+    fn record<'t>(&'t self, _: &'t Unpaused, pattern: &[u8]) -> Result<RecordKey<OpenHash<'t>>> {
+        let key = self.0.open_record(pattern)?;
+        Ok(if !key.existed() {
+            RecordKey::Missing
+        } else if key.is(ValueType::Hash) {
+            RecordKey::Hash(OpenHash { key, meter: &self.0.meter })
+        } else if key.is(ValueType::String) {
+            RecordKey::String
+        } else {
+            RecordKey::Other
+        })
+    }
+
+    #[inline]
     fn has_slots(&self) -> bool {
         self.0.slot.is_some()
     }
@@ -55,6 +69,12 @@ impl Keyspace for ServerKeyspace<'_> {
 
     fn permit_hash(&self, name: &[u8]) -> Result<Permit> {
         Ok(self.0.open(name, Access::Write, ValueType::Hash)?.1)
+    }
+
+    fn permit_record(&self, pattern: &[u8]) -> Result<Permit> {
+        let permit = self.0.permit_without_rights(pattern)?;
+        self.0.open_permitted(pattern, &permit, Access::Write, ValueType::Hash)?;
+        Ok(permit)
     }
 
     #[inline]

@@ -7,7 +7,7 @@ use signin_engine::text::Quoted;
 use signin_engine::{Result, ensure};
 
 use crate::call::Call;
-use crate::dataset::{Dataset, NumberingReader, plain_key};
+use crate::dataset::{Dataset, NumberingReader, Uses, plain_key};
 use crate::keyspace::Keyspace;
 use crate::syntax::Opt;
 
@@ -25,13 +25,13 @@ pub struct Audience<'a> {
 }
 
 impl<'a> Audience<'a> {
-    pub fn parse(call: &Call<'a>, keyspace: &impl Keyspace) -> Result<Self> {
+    pub fn parse(call: &Call<'a>, keyspace: &impl Keyspace, uses: Uses) -> Result<Self> {
         check_is_roster(call.key)?;
         call.options.get(Opt::Cohort, check_is_roster)?;
-        let dataset = Dataset::parse(call, keyspace)?;
+        let dataset = Dataset::parse(call, keyspace, uses)?;
         ensure!(
             !dataset.excuses.iter().any(|keys| keys.pattern.has_user()),
-            "EXCUSE can't have %u in a report about everyone; keep freezes in rosters, as in freeze:%Y%m%d"
+            "EXCUSE, in the call or in its definition, can't have %u in a report about everyone; keep freezes in rosters, as in freeze:%Y%m%d"
         );
         let today = dataset.clock().today();
         let since = dataset.parse_day_option(call, Opt::Since)?.unwrap_or(Day::FIRST);

@@ -9,6 +9,7 @@ use signin_engine::{Error, Result, ensure, error};
 
 use crate::declaration::Declaration;
 use crate::options::{Options, Words};
+use crate::record::{Record, RecordKind, read_options};
 use crate::settings::Settings;
 use crate::syntax::Opt;
 
@@ -22,13 +23,28 @@ pub struct Call<'a> {
     /// The arguments between the key and the options.
     pub values: Words<'a>,
     pub options: Options<'a>,
+    /// The record of the first argument.
+    pub record: Option<&'a Record>,
+    /// Its options, if it is a definition.
+    pub defaults: Options<'a>,
+    /// Its options, if it is only a guard. They are checked, and never filled in.
+    pub guarded: Options<'a>,
 }
 
 impl<'a> Call<'a> {
     /// A call without arguments yet. It is filled in place by [`Self::read`], which spares every command a copy.
     #[inline]
     pub fn new(settings: &'a Settings, now: i64) -> Self {
-        Self { settings, now, key: b"", values: &[], options: Options::default() }
+        Self {
+            settings,
+            now,
+            key: b"",
+            values: &[],
+            options: Options::default(),
+            record: None,
+            defaults: Options::default(),
+            guarded: Options::default(),
+        }
     }
 
     /// Sorts `words`, which follow the command's name.
@@ -46,17 +62,37 @@ impl<'a> Call<'a> {
         self.options.read(command.options, options).map_err(|error| explain(command, error, self.values))
     }
 
-    /// The clock that the options and the settings describe.
+    /// Takes in the record of the first argument, whose options are `words`.
+    #[inline]
+    pub fn add_record(&mut self, record: &'a Record, words: Words<'a>) -> Result<()> {
+        self.record = Some(record);
+        let options = if record.kind() == RecordKind::Defined { &mut self.defaults } else { &mut self.guarded };
+        read_options(options, self.key, words)
+    }
+
+    /// Whether the call gives an option, or else its definition does.
+    #[inline]
+    pub fn has_setting(&self, option: Opt) -> bool {
+        self.options.has(option) || self.defaults.has(option)
+    }
+
+    /// Reads an option from the call, or else from its definition.
+    #[inline]
+    pub fn setting<T>(&self, option: Opt, parse: impl FnOnce(&'a [u8]) -> Result<T>) -> Result<Option<T>> {
+        if self.options.has(option) { &self.options } else { &self.defaults }.get(option, parse)
+    }
+
+    /// The clock that the options, the definition and the settings describe.
     #[inline]
     pub fn clock(&self) -> Result<Clock> {
-        let zone = self.options.get(Opt::Tz, Zone::parse)?.or_else(|| self.settings.zone.clone());
-        let day_start = self.options.get(Opt::DayStart, DayStart::parse)?.unwrap_or(self.settings.day_start);
+        let zone = self.setting(Opt::Tz, Zone::parse)?.or_else(|| self.settings.zone.clone());
+        let day_start = self.setting(Opt::DayStart, DayStart::parse)?.unwrap_or(self.settings.day_start);
         Ok(Clock::new(zone, day_start, self.now).with_week_start(self.week_start()?))
     }
 
     #[inline]
     fn week_start(&self) -> Result<Weekday> {
-        Ok(self.options.get(Opt::WeekStart, Weekday::parse)?.unwrap_or(self.settings.week_start))
+        Ok(self.setting(Opt::WeekStart, Weekday::parse)?.unwrap_or(self.settings.week_start))
     }
 
     /// The period to count in.

@@ -115,6 +115,9 @@ pub trait Keyspace: Source {
     /// The hash at `name`, or `None` if there is no such key.
     fn hash<'t>(&'t self, unpaused: &'t Unpaused, name: &[u8]) -> Result<Option<Self::Hash<'t>>>;
 
+    /// The key that has a pattern's own text as its name. Reading it needs no right of the caller.
+    fn record<'t>(&'t self, unpaused: &'t Unpaused, pattern: &[u8]) -> Result<RecordKey<Self::Hash<'t>>>;
+
     /// Whether all keys of a call must be in one hash slot, as on a cluster node.
     fn has_slots(&self) -> bool;
 
@@ -127,6 +130,9 @@ pub trait Keyspace: Source {
 
     /// Checks that the hash at `name` could be written.
     fn permit_hash(&self, name: &[u8]) -> Result<Self::Permit>;
+
+    /// The same for the record of a pattern whose keys the caller may write, which is all the right that it needs.
+    fn permit_record(&self, pattern: &[u8]) -> Result<Self::Permit>;
 
     /// Grows a string with zeros to `length` bytes if it is shorter, and lets `edit` change it in place and say what it
     /// changed. If this creates the key, it expires at `expiry`, in Unix seconds. A `length` of 0 creates no key.
@@ -149,6 +155,14 @@ pub trait Keyspace: Source {
 
     /// Tells those who watch a pattern, by its own text, that one of its keys has changed.
     fn signal_pattern(&mut self, pattern: &[u8]);
+}
+
+/// What is found where a pattern's record would be.
+pub enum RecordKey<H> {
+    Missing,
+    Hash(H),
+    String,
+    Other,
 }
 
 /// What an edit changed in a string. A server sends just this to its replicas.

@@ -28,6 +28,7 @@ pub mod declaration;
 pub mod keyspace;
 pub mod memory;
 pub mod options;
+pub mod record;
 pub mod reply;
 mod request;
 pub mod settings;

@@ -12,7 +12,7 @@ use signin_engine::source::{Bitmaps, Input, Source, Unpaused, cost, poll_once};
 use signin_engine::text::Quoted;
 use signin_engine::{Result, error};
 
-use crate::keyspace::{Edits, Keyspace};
+use crate::keyspace::{Edits, Keyspace, RecordKey};
 use crate::options::Words;
 use crate::reply::{Reply, Value};
 use crate::settings::Settings;
@@ -120,6 +120,7 @@ impl Memory {
 /// Writes out the next value, with those that it contains.
 fn show_next<'a>(values: &mut impl Iterator<Item = Value<'a>>) -> String {
     match values.next().expect("a reply is whole") {
+        Value::Ok => "OK".into(),
         Value::Nil => "nil".into(),
         Value::Integer(number) => number.to_string(),
         Value::Text(text) => String::from_utf8_lossy(text).into(),
@@ -205,6 +206,14 @@ impl Keyspace for Memory {
         }
     }
 
+    fn record<'t>(&'t self, _: &'t Unpaused, pattern: &[u8]) -> Result<RecordKey<OpenHash<'t>>> {
+        Ok(match self.open(pattern) {
+            None => RecordKey::Missing,
+            Some(Stored::Hash(fields)) => RecordKey::Hash(OpenHash(fields)),
+            Some(Stored::String(_)) => RecordKey::String,
+        })
+    }
+
     fn has_slots(&self) -> bool {
         self.has_slots
     }
@@ -220,6 +229,10 @@ impl Keyspace for Memory {
 
     fn permit_hash(&self, name: &[u8]) -> Result<Vec<u8>> {
         Unpaused::run(|unpaused| self.hash(unpaused, name).map(|_| name.to_vec()))
+    }
+
+    fn permit_record(&self, pattern: &[u8]) -> Result<Vec<u8>> {
+        self.permit_hash(pattern)
     }
 
     fn edit_string(

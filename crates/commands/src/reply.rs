@@ -16,6 +16,8 @@ const SHORT: usize = 14;
 /// One value of a reply, in the order in which RESP sends them.
 #[derive(Clone, Copy)]
 pub enum Value<'a> {
+    /// The status `OK`.
+    Ok,
     Nil,
     Integer(i64),
     Text(&'a [u8]),
@@ -28,6 +30,7 @@ pub enum Value<'a> {
 /// A value in 16 bytes.
 #[derive(Clone, Copy)]
 enum Packed {
+    Ok,
     Nil,
     Integer(i64),
     Short(u8, [u8; SHORT]),
@@ -48,6 +51,7 @@ impl Page {
     #[inline]
     pub fn values(&self) -> impl Iterator<Item = Value<'_>> {
         self.values.iter().map(|value| match value {
+            Packed::Ok => Value::Ok,
             Packed::Nil => Value::Nil,
             Packed::Integer(number) => Value::Integer(*number),
             Packed::Short(len, bytes) => Value::Text(&bytes[..(*len).into()]),
@@ -162,6 +166,10 @@ impl Reply {
             Some(value) => self.integer(value),
             None => self.nil(),
         }
+    }
+
+    pub fn ok(&mut self) {
+        self.push(Packed::Ok);
     }
 
     pub fn nil(&mut self) {

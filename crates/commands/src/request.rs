@@ -14,6 +14,8 @@ use crate::write_plan::{Changed, WritePlan};
 /// A call of a command, parsed.
 pub trait Request<'a>: Sized {
     const DECLARATION: Declaration;
+    /// Whether the first argument is a pattern whose record applies to the call.
+    const USES_DEFINITION: bool = true;
 
     fn parse(call: &Call<'a>, keyspace: &impl Keyspace) -> Result<Self>;
 }
@@ -30,8 +32,8 @@ pub trait Write {
     type Findings;
 
     /// Does the reading that is too long for one piece. Other clients may write while it pauses.
-    async fn prepare(&mut self, _: &impl Keyspace) -> Result<()> {
-        Ok(())
+    async fn prepare(&mut self, _: &impl Keyspace) -> Result<Prepared> {
+        Ok(Prepared::Ready)
     }
 
     /// Checks every key and adds the changes to `plan`. Nothing else runs between this and the changes.
@@ -41,19 +43,29 @@ pub trait Write {
     fn reply(&self, findings: Self::Findings, changed: &Changed, reply: &mut Reply);
 }
 
+/// How a write goes on after [`Write::prepare`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Prepared {
+    Ready,
+    /// Records may have changed during a pause, and the plan depends on them. The call is parsed again, and the new
+    /// request is planned without being prepared.
+    ParseAgain,
+}
+
 /// Runs a call of the command `R`, which only reads.
 #[inline]
 pub async fn read<'a, R: Request<'a> + Read>(
     call: &Call<'a>,
     keyspace: &impl Keyspace,
     reply: &mut Reply,
-) -> Result<()> {
+    _: Prepared,
+) -> Result<Prepared> {
     // The request is used where it lies, because moving it out of the result would copy it.
     match &mut R::parse(call, keyspace) {
         Ok(request) => request.answer(keyspace, reply).await?,
         Err(error) => return Err(error.clone()),
     }
-    reply.check_limits()
+    reply.check_limits().map(|()| Prepared::Ready)
 }
 
 /// Runs a call of the command `W`, which writes. This is the only place where the right to write is used.
@@ -62,11 +74,14 @@ pub async fn write<'a, W: Request<'a> + Write>(
     call: &Call<'a>,
     keyspace: &mut impl Keyspace,
     reply: &mut Reply,
-) -> Result<()> {
+    earlier: Prepared,
+) -> Result<Prepared> {
     let mut parsed = W::parse(call, keyspace);
     let request = parsed.as_mut().map_err(|error| error.clone())?;
-    request.prepare(keyspace).await?;
-    write_at_once(request, keyspace, reply)
+    if earlier != Prepared::ParseAgain && request.prepare(keyspace).await? == Prepared::ParseAgain {
+        return Ok(Prepared::ParseAgain);
+    }
+    write_at_once(request, keyspace, reply).map(|()| Prepared::Ready)
 }
 
 #[inline]

@@ -69,6 +69,8 @@ options! {
     Origin: "ORIGIN" [Text("day")] x 1,
     Bucket: "BUCKET" [Integer("index"), Integer("size")] x 1,
     Ids: "IDS" [Key("map")] x 1,
+    Shard: "SHARD" [Integer("index"), Integer("count")] x 1,
+    Dates: "DATES" [Integer("n"), Many("day")] x 1,
     Day: "DAY" [Text("day")] x 1,
     Also: "ALSO" [Pattern("pattern")] x 8,
     Keep: "KEEP" [Integer("days")] x 1,
@@ -93,6 +95,7 @@ options! {
     Days: "DAYS" [Text("from"), Text("to"), Integer("min"), Text("max")] x 32,
     Count: "COUNT" [Integer("n")] x 1,
     Ex: "EX" [Integer("seconds")] x 1,
+    Replace: "REPLACE" [] x 1,
 }
 
 impl Opt {
@@ -134,7 +137,7 @@ impl OptionSet {
 /// What says which moment is which day.
 pub const CLOCK: &[Opt] = &[Opt::Tz, Opt::DayStart];
 /// What says which bit of a roster is which user.
-pub const NUMBERING: &[Opt] = &[Opt::Bucket, Opt::Ids];
+pub const NUMBERING: &[Opt] = &[Opt::Bucket, Opt::Ids, Opt::Shard];
 /// What says which bit of a history is which day.
 pub const HISTORY: &[Opt] = &[Opt::FirstBit, Opt::Origin];
 /// The user or users that a call is about.
@@ -143,3 +146,7 @@ pub const WHO: &[Opt] = &[Opt::User, Opt::Users];
 pub const AUDIENCE: &[Opt] = &[Opt::Filter, Opt::Exclude];
 pub const PERIOD: &[Opt] = &[Opt::By, Opt::WeekStart];
 pub const STREAK_RULES: &[Opt] = &[Opt::Day, Opt::Grace, Opt::Excuse, Opt::Rest, Opt::Since];
+/// What a record enforces, in the order in which it is stored.
+pub const LAYOUT: &[Opt] = &[Opt::FirstBit, Opt::Origin, Opt::Bucket, Opt::Ids, Opt::Shard];
+/// What a definition gives to calls that don't say otherwise, in the order in which it is stored.
+pub const DEFAULTS: &[Opt] = &[Opt::Tz, Opt::DayStart, Opt::WeekStart, Opt::Keep, Opt::Also, Opt::Excuse, Opt::Rest];

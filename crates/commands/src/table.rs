@@ -4,12 +4,13 @@ use signin_engine::Result;
 use signin_engine::text::strip_word;
 
 use crate::call::Call;
-use crate::commands::{checkin, clear, helpers, one_user, reports, segments, store};
+use crate::commands::{checkin, clear, define, helpers, one_user, reports, segments, store};
 use crate::declaration::Declaration;
 use crate::keyspace::Keyspace;
 use crate::options::Words;
+use crate::record::Record;
 use crate::reply::Reply;
-use crate::request::{Request, read, write};
+use crate::request::{Prepared, Request, read, write};
 use crate::settings::Settings;
 
 /// Gets each command's index as a constant, from which the module makes an entry point for each.
@@ -47,11 +48,30 @@ macro_rules! commands {
                 keyspace: &mut impl Keyspace,
                 reply: &mut Reply,
             ) -> Result<()> {
-                let mut call = Call::new(settings, now);
-                call.read(self.declaration(), words)?;
-                match self {
-                    $(Self::$command => $runner::<$file::$command>(&call, keyspace, reply).await,)+
+                let mut prepared = Prepared::Ready;
+                loop {
+                    let record = match words.first() {
+                        Some(pattern) if self.uses_definition() => Record::read(keyspace, pattern)?,
+                        _ => None,
+                    };
+                    let record_words = record.as_ref().map(Record::option_words).unwrap_or_default();
+                    let mut call = Call::new(settings, now);
+                    call.read(self.declaration(), words)?;
+                    if let Some(record) = &record {
+                        call.add_record(record, &record_words)?;
+                    }
+                    prepared = match self {
+                        $(Self::$command => $runner::<$file::$command>(&call, keyspace, reply, prepared).await?,)+
+                    };
+                    if prepared == Prepared::Ready {
+                        return Ok(());
+                    }
                 }
+            }
+
+            #[inline]
+            fn uses_definition(self) -> bool {
+                [$($file::$command::USES_DEFINITION),+][self as usize]
             }
         }
     };
@@ -59,6 +79,8 @@ macro_rules! commands {
 
 // Each line says whether the command reads or writes, and where its type is.
 commands! {
+    write define::Define,
+    read define::Describe,
     write checkin::CheckIn,
     write clear::Clear,
     read one_user::Checked,
@@ -80,6 +102,7 @@ commands! {
     write store::Store,
     read helpers::Keys,
     read helpers::Bucket,
+    read helpers::Shard,
     read helpers::Id,
 }
 

@@ -2,6 +2,7 @@
 
 use signin_engine::day::{Day, Span};
 use signin_engine::keys::{KeyPeriod, Keys, User};
+use signin_engine::pattern::is_definable;
 use signin_engine::source::{RosterCheck, Unpaused};
 use signin_engine::text::Quoted;
 use signin_engine::{Result, ensure};
@@ -88,6 +89,12 @@ fn check<K: Keyspace>(
     ensure!(dataset.numbering.map_name() != Some(name), "IDS: {} is also a key that this call writes", Quoted(name));
     Unpaused::run(|unpaused| {
         let (permit, bytes) = numbering.keyspace.permit_string(unpaused, name)?;
+        ensure!(
+            bytes.is_some() || !is_definable(name),
+            "this user's key would be {}, which is itself a pattern and kept for its definition; escape or remove the % \
+             in such IDs",
+            Quoted(name)
+        );
         if let Some(roster) = bytes.filter(|_| keys.are_rosters()) {
             numbering.check_roster(name, roster)?;
         }

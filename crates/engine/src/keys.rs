@@ -68,6 +68,12 @@ impl<'a> Keys<'a> {
         self.pattern.layout() == Layout::Roster
     }
 
+    /// Whether they are histories without date fields.
+    #[inline]
+    pub fn are_plain(&self) -> bool {
+        self.pattern.layout() == Layout::Plain
+    }
+
     /// Whether different users have different bits or keys.
     #[inline]
     pub fn need_user(&self) -> bool {

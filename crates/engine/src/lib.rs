@@ -13,6 +13,7 @@ pub mod keys;
 pub mod pattern;
 pub mod period;
 pub mod population;
+pub mod shard;
 pub mod slot;
 pub mod source;
 pub mod text;

@@ -247,6 +247,12 @@ impl<'a> Pattern<'a> {
         self.days().contains(day).then(|| self.with_name(day.date(), b"", work))
     }
 
+    /// Whether it has a date field or `%u`, and so stands for more than one key.
+    #[inline]
+    pub fn has_fields(&self) -> bool {
+        self.layout != Layout::Plain || self.has_user()
+    }
+
     /// The day whose roster has this name, if there is one.
     pub fn day_named(&self, name: &[u8]) -> Option<Day> {
         // An unpadded month or day has one digit or two. Try each way, and check the guess by naming its roster.
@@ -342,4 +348,10 @@ impl<'a> Template<'a> {
         ensure!(filled.len() <= MAX_TEXT, "the key pattern has {} bytes; the limit is {MAX_TEXT}", filled.len());
         Ok(filled)
     }
+}
+
+/// Whether `name` is the text of a pattern that can be defined. Such a key is kept for the pattern's record.
+#[inline]
+pub fn is_definable(name: &[u8]) -> bool {
+    name.contains(&b'%') && Pattern::parse(name).is_ok_and(|pattern| pattern.has_fields())
 }

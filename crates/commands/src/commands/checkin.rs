@@ -2,19 +2,20 @@
 
 use signin_engine::bits::bytes_needed;
 use signin_engine::day::{Day, Span};
-use signin_engine::keys::{Keys, User};
+use signin_engine::keys::{KeyPeriod, Keys, User};
 use signin_engine::source::{RosterCheck, Unpaused, finish_now, pace};
 use signin_engine::text::Quoted;
 use signin_engine::user::{Answers, Run, ask};
 use signin_engine::{Result, ensure, error};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use crate::call::Call;
-use crate::dataset::{Dataset, NumberingReader};
+use crate::dataset::{Dataset, NumberingReader, Uses};
 use crate::declaration::{Declaration, Effect};
 use crate::keyspace::Keyspace;
+use crate::options::Words;
 use crate::reply::{CheckinCounts, Reply};
-use crate::request::{Request, Write};
+use crate::request::{Prepared, Request, Write};
 use crate::syntax::{CLOCK, HISTORY, NUMBERING, Opt, WHO};
 use crate::targets::{self, Target};
 use crate::users::Users;
@@ -23,13 +24,19 @@ use crate::write_plan::{Changed, WritePlan};
 /// Keeps a write within a few milliseconds.
 const MAX_USERS_WITH_STREAK: usize = 100;
 
+/// The most days of `DATES`: over ten years.
+const MAX_DATES: usize = 4000;
+/// The most keys that they may fall in, with those of `ALSO`.
+const MAX_KEYS_OF_DATES: usize = 10_000;
+/// The most bytes by which they may grow keys. Each day can be a new roster, and clearing 64 MB takes about 25 ms.
+const MAX_GROWTH_OF_DATES: usize = 64 << 20;
+
 /// `SIGNIN.CHECKIN`.
 pub struct CheckIn<'a> {
     dataset: Dataset<'a>,
     users: Users<'a>,
-    day: Day,
-    /// When a key of the first pattern expires if this call creates it, in Unix seconds.
-    expiry: Option<i64>,
+    /// Ascending and distinct. There are several only for one user.
+    days: SmallVec<[Day; 4]>,
     max_user_offset: u64,
     answer: Answer,
 }
@@ -54,7 +61,17 @@ impl<'a> Request<'a> for CheckIn<'a> {
         values: &[],
         options: &[
             WHO,
-            &[Opt::Day, Opt::Also, Opt::Keep, Opt::Total, Opt::WithStreak, Opt::Excuse, Opt::Rest, Opt::Since],
+            &[
+                Opt::Day,
+                Opt::Dates,
+                Opt::Also,
+                Opt::Keep,
+                Opt::Total,
+                Opt::WithStreak,
+                Opt::Excuse,
+                Opt::Rest,
+                Opt::Since,
+            ],
             CLOCK,
             HISTORY,
             NUMBERING,
@@ -64,20 +81,38 @@ impl<'a> Request<'a> for CheckIn<'a> {
 
     #[inline]
     fn parse(call: &Call<'a>, keyspace: &impl Keyspace) -> Result<Self> {
-        let dataset = Dataset::parse(call, keyspace)?;
-        let day = dataset.parse_day(call)?;
-        check_writable(&dataset, day)?;
+        let uses = Uses::WRITING_USERS.with_excuses(call.options.has(Opt::WithStreak));
+        let dataset = Dataset::parse(call, keyspace, uses)?;
+        let days = match call.options.words(Opt::Dates) {
+            Some(dates) => parse_dates(call, &dataset, dates)?,
+            None => smallvec![dataset.parse_day(call)?],
+        };
+        days.iter().try_for_each(|day| check_writable(&dataset, *day))?;
         let users = Users::parse(call, &dataset)?;
-        targets::check_size(&dataset, Span::one(day), users.list.len())?;
-        Ok(Self {
-            expiry: expiry(&dataset, day, call.now)?,
-            answer: parse_answer(call, &dataset, &users, day)?,
-            max_user_offset: call.settings.max_user_offset,
-            dataset,
-            users,
-            day,
-        })
+        targets::check_size(&dataset, Span::one(days[0]), users.list.len())?;
+        let answer = parse_answer(call, &dataset, &users, days[0])?;
+        Ok(Self { dataset, users, days, max_user_offset: call.settings.max_user_offset, answer })
     }
+}
+
+fn parse_dates(call: &Call, dataset: &Dataset, dates: Words) -> Result<SmallVec<[Day; 4]>> {
+    call.options.reject(&[Opt::Users, Opt::Day, Opt::WithStreak], "can't be used with DATES")?;
+    ensure!(dates.len() <= MAX_DATES, "DATES has {} days; the limit is {MAX_DATES}", dates.len());
+    let days = dates.iter().map(|text| dataset.timeline.parse_day(text).map_err(|error| error.about("DATES")));
+    let mut days = days.collect::<Result<SmallVec<_>>>()?;
+    days.sort_unstable();
+    days.dedup();
+    Ok(days)
+}
+
+/// The keys of `keys` that hold any of `days`, which are ascending.
+#[inline]
+fn periods_of<'k>(keys: &'k Keys<'k>, mut days: &'k [Day]) -> impl Iterator<Item = KeyPeriod> {
+    std::iter::from_fn(move || {
+        let period = keys.key(*days.first()?);
+        days = &days[days.partition_point(|day| *day <= period.days.last)..];
+        Some(period)
+    })
 }
 
 #[inline]
@@ -90,16 +125,22 @@ fn check_writable(dataset: &Dataset, day: Day) -> Result<()> {
             clock.zone()
         );
     }
-    dataset.written().try_for_each(|keys| keys.check_writable(day))
+    dataset.written().try_for_each(|keys| keys.check_writable(day))?;
+    if let Some(days) = dataset.keep {
+        let last = dataset.keys.key(day).days.last + days;
+        ensure!(
+            last >= dataset.clock().today(),
+            "KEEP {days} ended with {last}, so DAY {day} would expire at once; raise KEEP"
+        );
+    }
+    Ok(())
 }
 
-/// When `KEEP` makes the key of `day` expire.
-#[inline]
-fn expiry(dataset: &Dataset, day: Day, now: i64) -> Result<Option<i64>> {
+/// When `KEEP` makes the first pattern's key for `period` expire, in Unix seconds.
+fn expiry(dataset: &Dataset, period: KeyPeriod) -> Result<Option<i64>> {
     let Some(days) = dataset.keep else { return Ok(None) };
-    let last = dataset.keys.key(day).days.last + days;
-    let end = dataset.clock().end_of(last).filter(|end| *end > now);
-    end.map(Some).ok_or_else(|| error!("KEEP {days} ended with {last}, so DAY {day} would expire at once; raise KEEP"))
+    let end = dataset.clock().end_of(period.days.last + days);
+    end.map(Some).ok_or_else(|| error!("KEEP {days} reaches past the end of the calendar"))
 }
 
 #[inline]
@@ -110,7 +151,7 @@ fn parse_answer(call: &Call, dataset: &Dataset, users: &Users, day: Day) -> Resu
     }
     if !options.has(Opt::WithStreak) {
         options.reject(&[Opt::Excuse, Opt::Rest, Opt::Since], "needs WITHSTREAK")?;
-        return Ok(if options.has(Opt::Total) { Answer::Total } else { Answer::IsNew });
+        return Ok(if options.has_any(&[Opt::Total, Opt::Dates]) { Answer::Total } else { Answer::IsNew });
     }
     ensure!(users.list.len() <= MAX_USERS_WITH_STREAK, "the limit is {MAX_USERS_WITH_STREAK} users with WITHSTREAK");
     let rules = dataset.parse_rules(call)?;
@@ -124,17 +165,17 @@ impl Write for CheckIn<'_> {
 
     /// A new ID map gives out bits from 0, so no roster may exist yet. Finding that out takes a look at every day.
     #[inline]
-    async fn prepare(&mut self, keyspace: &impl Keyspace) -> Result<()> {
-        let Some(map_name) = self.dataset.numbering.map_name() else { return Ok(()) };
+    async fn prepare(&mut self, keyspace: &impl Keyspace) -> Result<Prepared> {
+        let Some(map_name) = self.dataset.numbering.map_name() else { return Ok(Prepared::Ready) };
         let numbering = self.dataset.numbering.reader(keyspace);
         if numbering.with_map(map_name, |map| Ok(map.exists()))? {
-            return Ok(());
+            return Ok(Prepared::Ready);
         }
         for day in Span::new(Day::FIRST, self.dataset.clock().today() + 2).days().rev() {
             self.check_rosters_of(day, &numbering)?;
             pace(keyspace, 0).await?;
         }
-        Ok(())
+        Ok(Prepared::ParseAgain)
     }
 
     #[inline]
@@ -151,26 +192,15 @@ impl Write for CheckIn<'_> {
             }
             _ => Answers::<Run>::new(),
         };
-        let period_of_day = |keys: &Keys| [keys.key(self.day)];
-        targets::each_target(&self.dataset, &numbering, users, period_of_day, |Target { permit, length, place }| {
-            let highest = place.bits(self.day).max().unwrap_or(0);
-            ensure!(
-                highest <= self.max_user_offset || !place.keys.are_rosters() || bytes_needed(highest) <= length,
-                "bit {highest} is past the limit of {} for a roster (signin.max-user-offset); cut users into ranges \
-                 with BUCKET, or give large and sparse IDs dense bits with IDS",
-                self.max_user_offset
-            );
-            let expiry = self.expiry.filter(|_| place.is_own);
-            plan.set_bits(permit, &place.keys.pattern, place.bits(self.day), highest, expiry);
-            Ok(())
-        })?;
+        self.plan_bits(&numbering, users, plan)?;
+        self.dataset.plan_guards(keyspace, plan)?;
         Ok(streaks)
     }
 
     #[inline]
     fn reply(&self, streaks: Answers<Run>, changed: &Changed, reply: &mut Reply) {
-        // The first pattern's bits were planned first, one for each user.
-        let is_new = &changed[..self.users.list.len()];
+        // The first pattern's bits were planned first, one for each user and day.
+        let is_new = &changed[..self.users.list.len() * self.days.len()];
         let new = u64::from(is_new.iter().sum::<u32>());
         reply.checkins = CheckinCounts { new, repeated: is_new.len() as u64 - new };
         match self.answer {
@@ -184,7 +214,7 @@ impl Write for CheckIn<'_> {
                 for (new, streak) in is_new.iter().zip(&streaks) {
                     reply.map(3);
                     reply.field("new").integer(*new);
-                    reply.field("day").day(&self.dataset.timeline, Some(self.day));
+                    reply.field("day").day(&self.dataset.timeline, Some(self.days[0]));
                     reply.field("streak").integer(streak.length());
                 }
             }
@@ -193,6 +223,43 @@ impl Write for CheckIn<'_> {
 }
 
 impl<'a> CheckIn<'a> {
+    #[inline]
+    fn plan_bits<'p, K: Keyspace>(
+        &'p self,
+        numbering: &NumberingReader<K>,
+        users: &[User],
+        plan: &mut WritePlan<'p, K>,
+    ) -> Result<()> {
+        let mut keys_written = 0;
+        let mut growth = 0;
+        let periods = |keys: &'p Keys<'p>| periods_of(keys, &self.days);
+        targets::each_target(&self.dataset, numbering, users, periods, |Target { permit, length, place }| {
+            let first = self.days.partition_point(|day| *day < place.period.days.first);
+            let end = self.days.partition_point(|day| *day <= place.period.days.last);
+            let highest = place.bits(self.days[end - 1]).max().unwrap_or(0);
+            ensure!(
+                highest <= self.max_user_offset || !place.keys.are_rosters() || bytes_needed(highest) <= length,
+                "bit {highest} is past the limit of {} for a roster (signin.max-user-offset); cut users into ranges \
+                 with BUCKET, or give large and sparse IDs dense bits with IDS",
+                self.max_user_offset
+            );
+            keys_written += 1;
+            growth += bytes_needed(highest).saturating_sub(length);
+            ensure!(
+                self.days.len() == 1 || keys_written <= MAX_KEYS_OF_DATES && growth <= MAX_GROWTH_OF_DATES,
+                "these DATES would write over {MAX_KEYS_OF_DATES} keys or add over 64 MB to them, the limits for one \
+                 call; send fewer days at a time"
+            );
+            let expiry = if place.is_own && length == 0 { expiry(&self.dataset, place.period)? } else { None };
+            let pattern = &place.keys.pattern;
+            match &self.days[first..end] {
+                [day] => plan.set_bits(permit, pattern, place.bits(*day), highest, expiry),
+                days => plan.set_bits(permit, pattern, days.iter().flat_map(|day| place.bits(*day)), highest, expiry),
+            }
+            Ok(())
+        })
+    }
+
     /// Returns the users with their bits in the ID map, and plans the entries of those who are new to it.
     fn number_users<K: Keyspace>(
         &self,
@@ -211,7 +278,7 @@ impl<'a> CheckIn<'a> {
             // A new bit must have no past. If the map was restored from an older backup, the rosters of the last week
             // and of the day before this one are the likeliest to show it.
             let today = self.dataset.clock().today();
-            for day in Span::new(today - 7, today + 2).days().chain([self.day - 1]) {
+            for day in Span::new(today - 7, today + 2).days().chain([self.days[0] - 1]) {
                 self.check_rosters_of(day, numbering)?;
             }
             plan.set_fields(permit, assignment.changes);

@@ -7,7 +7,7 @@ use signin_engine::source::finish_now;
 
 use super::one_user::PER_KEY;
 use crate::call::Call;
-use crate::dataset::Dataset;
+use crate::dataset::{Dataset, Uses};
 use crate::declaration::{Declaration, Effect};
 use crate::keyspace::Keyspace;
 use crate::reply::Reply;
@@ -37,7 +37,7 @@ impl<'a> Request<'a> for Clear<'a> {
     };
 
     fn parse(call: &Call<'a>, keyspace: &impl Keyspace) -> Result<Self> {
-        let dataset = Dataset::parse(call, keyspace)?;
+        let dataset = Dataset::parse(call, keyspace, Uses::WRITING_USERS)?;
         let range = dataset.parse_range(call)?;
         let users = Users::parse(call, &dataset)?;
         targets::check_size(&dataset, range, users.list.len())?;
@@ -55,13 +55,19 @@ impl Write for Clear<'_> {
         finish_now(numbering.look_up(&mut users))?;
 
         let mut own_bits = 0;
+        let mut has_data = false;
         let periods = |keys: &'p Keys<'p>| keys.covering(self.range);
-        targets::each_target(&self.dataset, &numbering, &users, periods, |Target { permit, place, .. }| {
+        targets::each_target(&self.dataset, &numbering, &users, periods, |Target { permit, length, place }| {
             let days = self.range.within(place.period.days);
             plan.clear_bits(permit, &place.keys.pattern, place.bits(days.first), days.len() as u64);
             own_bits += if place.is_own { place.users.len() } else { 0 };
+            has_data |= length > 0;
             Ok(())
         })?;
+        // A call that finds no key at all may well have the wrong options, and they should not become the rule.
+        if has_data {
+            self.dataset.plan_guards(keyspace, plan)?;
+        }
         Ok(own_bits)
     }
 

@@ -3,12 +3,14 @@
 use signin_engine::bucket::{self, MAX_USER};
 use signin_engine::day::Span;
 use signin_engine::keys::User;
+use signin_engine::pattern::Template;
+use signin_engine::shard;
 use signin_engine::slot::slot;
 use signin_engine::text::number;
 use signin_engine::{Result, ensure};
 
 use crate::call::Call;
-use crate::dataset::{Dataset, Numbering, plain_key};
+use crate::dataset::{Dataset, Numbering, Uses, plain_key};
 use crate::declaration::{Declaration, Effect};
 use crate::keyspace::Keyspace;
 use crate::options::Words;
@@ -38,7 +40,7 @@ impl<'a> Request<'a> for Keys<'a> {
     };
 
     fn parse(call: &Call<'a>, keyspace: &impl Keyspace) -> Result<Self> {
-        let dataset = Dataset::parse_names(call, keyspace)?;
+        let dataset = Dataset::parse(call, keyspace, Uses::NAMING_KEYS)?;
         // A roster's names need no user, but one is accepted, so that the same options serve here and elsewhere.
         let takes_user = dataset.keys.pattern.has_user() || dataset.keys.are_rosters() && call.options.has_any(WHO);
         Ok(Self {
@@ -87,6 +89,7 @@ impl<'a> Request<'a> for Bucket<'a> {
         options: &[],
         report: None,
     };
+    const USES_DEFINITION: bool = false;
 
     fn parse(call: &Call<'a>, _: &impl Keyspace) -> Result<Self> {
         Ok(Self {
@@ -110,6 +113,39 @@ impl Read for Bucket<'_> {
     }
 }
 
+/// `SIGNIN.SHARD`.
+pub struct Shard<'a> {
+    template: Template<'a>,
+    shard: shard::Shard,
+}
+
+impl<'a> Request<'a> for Shard<'a> {
+    const DECLARATION: Declaration = Declaration {
+        name: "SIGNIN.SHARD",
+        summary: "Finds the shard of a user, with its key pattern and slot.",
+        values: &[Value::Text("user"), Value::Integer("count")],
+        ..Bucket::DECLARATION
+    };
+    const USES_DEFINITION: bool = false;
+
+    fn parse(call: &Call<'a>, _: &impl Keyspace) -> Result<Self> {
+        check_user_text(call.values[0])?;
+        let shard = shard::Shard::of(call.values[0], shard::Shard::parse_count(call.values[1])?);
+        Ok(Self { template: Template::parse(call.key)?, shard })
+    }
+}
+
+impl Read for Shard<'_> {
+    async fn answer(&mut self, _: &impl Keyspace, reply: &mut Reply) -> Result<()> {
+        let pattern = self.template.fill(self.shard.index)?;
+        reply.map(3);
+        reply.field("key").text(&pattern);
+        reply.field("shard").integer(self.shard.index);
+        reply.field("slot").integer(slot(&pattern));
+        Ok(())
+    }
+}
+
 /// `SIGNIN.ID`.
 pub struct Id<'a> {
     numbering: Numbering<'a>,
@@ -127,12 +163,13 @@ impl<'a> Request<'a> for Id<'a> {
         options: &[],
         report: None,
     };
+    const USES_DEFINITION: bool = false;
 
     fn parse(call: &Call<'a>, keyspace: &impl Keyspace) -> Result<Self> {
         ensure!(call.values.len() <= MAX_USERS, "the limit is {MAX_USERS} users a call");
         call.values.iter().try_for_each(|text| check_user_text(text))?;
         Ok(Self {
-            numbering: Numbering::Map(plain_key(call, keyspace, call.key)?),
+            numbering: Numbering::Map { name: plain_key(call, keyspace, call.key)?.into(), shard: None },
             users: call.values.iter().map(|text| User { text, ..User::UNNAMED }).collect(),
         })
     }

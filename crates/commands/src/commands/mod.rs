@@ -2,6 +2,7 @@
 
 pub mod checkin;
 pub mod clear;
+pub mod define;
 pub mod helpers;
 pub mod one_user;
 pub mod reports;

@@ -8,7 +8,7 @@ use signin_engine::tiers::Tiers;
 use signin_engine::user::{self, Count, PeriodStreak, Question, ask, ask_one};
 
 use crate::call::Call;
-use crate::dataset::Dataset;
+use crate::dataset::{Dataset, Uses};
 use crate::declaration::{Declaration, Effect};
 use crate::keyspace::Keyspace;
 use crate::reply::Reply;
@@ -68,7 +68,7 @@ impl<'a> Request<'a> for Checked<'a> {
 
     #[inline]
     fn parse(call: &Call<'a>, keyspace: &impl Keyspace) -> Result<Self> {
-        let dataset = Dataset::parse(call, keyspace)?;
+        let dataset = Dataset::parse(call, keyspace, Uses::READING_USERS)?;
         let count = Count(Span::one(dataset.parse_day(call)?));
         Ok(Self(RangeCount { count, users: Users::parse(call, &dataset)?, dataset }))
     }
@@ -102,7 +102,7 @@ impl<'a> Request<'a> for RangeCount<'a> {
 
     #[inline]
     fn parse(call: &Call<'a>, keyspace: &impl Keyspace) -> Result<Self> {
-        let dataset = Dataset::parse(call, keyspace)?;
+        let dataset = Dataset::parse(call, keyspace, Uses::READING_USERS)?;
         Ok(Self { count: Count(dataset.parse_range(call)?), users: Users::parse(call, &dataset)?, dataset })
     }
 }
@@ -139,7 +139,7 @@ impl<'a> Request<'a> for Tier<'a> {
 
     #[inline]
     fn parse(call: &Call<'a>, keyspace: &impl Keyspace) -> Result<Self> {
-        let dataset = Dataset::parse(call, keyspace)?;
+        let dataset = Dataset::parse(call, keyspace, Uses::READING_USERS)?;
         let range = dataset.parse_range(call)?;
         Ok(Self { count: Count(range), tiers: call.tiers(range.len())?, users: Users::parse(call, &dataset)?, dataset })
     }
@@ -183,9 +183,10 @@ impl<'a> Request<'a> for Streak<'a> {
 
     #[inline]
     fn parse(call: &Call<'a>, keyspace: &impl Keyspace) -> Result<Self> {
-        let dataset = Dataset::parse(call, keyspace)?;
+        let by = call.period()?;
+        let dataset = Dataset::parse(call, keyspace, Uses::READING_USERS.with_excuses(by == By::Day))?;
         let streak = dataset.parse_streak(call)?;
-        let kind = match call.period()? {
+        let kind = match by {
             By::Day => {
                 call.options.reject(&[Opt::Min], "needs BY week or BY month")?;
                 StreakKind::OfDays(streak)
@@ -236,7 +237,7 @@ impl<'a> Request<'a> for Stats<'a> {
     };
 
     fn parse(call: &Call<'a>, keyspace: &impl Keyspace) -> Result<Self> {
-        let dataset = Dataset::parse(call, keyspace)?;
+        let dataset = Dataset::parse(call, keyspace, Uses::READING_USERS.with_excuses(true))?;
         let today = dataset.timeline.past().last;
         let question = user::Stats::new(dataset.parse_range(call)?, today, dataset.parse_rules(call)?);
         Ok(Self { question, users: Users::parse(call, &dataset)?, dataset })
@@ -282,7 +283,7 @@ impl<'a> Request<'a> for Calendar<'a> {
     };
 
     fn parse(call: &Call<'a>, keyspace: &impl Keyspace) -> Result<Self> {
-        let dataset = Dataset::parse(call, keyspace)?;
+        let dataset = Dataset::parse(call, keyspace, Uses::READING_USERS)?;
         let range = dataset.parse_range(call)?;
         let users = Users::parse(call, &dataset)?;
         let as_digits = call.options.has(Opt::Bits);

@@ -7,6 +7,7 @@ use signin_engine::{Result, ensure, error};
 
 use crate::audience::{Audience, PER_BYTE};
 use crate::call::Call;
+use crate::dataset::Uses;
 use crate::declaration::{Declaration, Effect, Merge, Report, RowShape};
 use crate::keyspace::Keyspace;
 use crate::options::Words;
@@ -36,7 +37,13 @@ impl<'a> Request<'a> for Segment<'a> {
     };
 
     fn parse(call: &Call<'a>, keyspace: &impl Keyspace) -> Result<Self> {
-        let audience = Audience::parse(call, keyspace)?;
+        Self::parse_for(call, keyspace, Uses::COUNTING)
+    }
+}
+
+impl<'a> Segment<'a> {
+    fn parse_for(call: &Call<'a>, keyspace: &impl Keyspace, uses: Uses) -> Result<Self> {
+        let audience = Audience::parse(call, keyspace, uses)?;
         ensure!(call.options.has(Opt::Days), "give at least one DAYS from to min max");
         let conditions = call.options.all(Opt::Days).map(|words| parse_condition(&audience.dataset.timeline, words));
         let conditions = conditions.collect::<Result<_>>().map_err(|error| error.about("DAYS"))?;
@@ -88,7 +95,7 @@ impl<'a> Request<'a> for Scan<'a> {
             error!("invalid cursor {}; start with 0, then give what the last page returned", Quoted(call.values[0]))
         })?;
         let page_size = call.options.number(Opt::Count, 1..=MAX_USERS as u64)?.unwrap_or(DEFAULT_PAGE_SIZE) as usize;
-        Ok(Self { segment: Segment::parse(call, keyspace)?, cursor, page_size })
+        Ok(Self { segment: Segment::parse_for(call, keyspace, Uses::LISTING)?, cursor, page_size })
     }
 }
 

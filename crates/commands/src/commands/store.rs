@@ -11,7 +11,7 @@ use crate::dataset::plain_key;
 use crate::declaration::{Declaration, Effect};
 use crate::keyspace::Keyspace;
 use crate::reply::Reply;
-use crate::request::{Request, Write};
+use crate::request::{Prepared, Request, Write};
 use crate::syntax::{AUDIENCE, CLOCK, NUMBERING, Opt, Value};
 use crate::write_plan::{Changed, WritePlan};
 
@@ -57,12 +57,12 @@ impl Store<'_> {
 impl Write for Store<'_> {
     type Findings = ();
 
-    async fn prepare(&mut self, keyspace: &impl Keyspace) -> Result<()> {
+    async fn prepare(&mut self, keyspace: &impl Keyspace) -> Result<Prepared> {
         // A destination that can't be written is refused before the scan, and checked again after it.
         self.permit(keyspace)?;
         let Segment { audience, conditions } = &self.segment;
         (self.users, self.bitmap) = audience.query(keyspace, async |users| users.bitmap(conditions).await).await?;
-        Ok(())
+        Ok(Prepared::Ready)
     }
 
     fn plan<'p, K: Keyspace>(&'p self, keyspace: &K, plan: &mut WritePlan<'p, K>) -> Result<()> {

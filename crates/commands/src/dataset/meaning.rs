@@ -8,8 +8,10 @@ use signin_engine::text::Quoted;
 use signin_engine::user::{OlderDays, Records, Rules, Streak};
 use signin_engine::{Result, error};
 
+use super::layout::LayoutOptions;
 use super::numbering::Numbering;
 use crate::call::Call;
+use crate::record::Record;
 use crate::syntax::Opt;
 
 /// The keys of one call, and what their bits stand for.
@@ -24,6 +26,50 @@ pub struct Dataset<'a> {
     pub numbering: Numbering<'a>,
     /// For how many days the first pattern's keys are kept after their last day.
     pub keep: Option<i32>,
+    /// The first pattern's record.
+    pub(super) record: Option<&'a Record>,
+    /// Those of the other patterns, in the order of [`Self::all_keys`].
+    pub(super) further_records: Vec<Option<Record>>,
+    /// In a write, the layout for the patterns that have no record yet, if there are any and it is not the plain one.
+    pub to_record: Option<Box<LayoutOptions<'a>>>,
+}
+
+/// What a command does with a dataset, which decides the parts of a definition that apply to it.
+#[derive(Clone, Copy)]
+pub struct Uses {
+    /// It writes the `ALSO` patterns.
+    pub also: bool,
+    /// It steps over the days of the `EXCUSE` patterns.
+    pub excuses: bool,
+    /// It gives keys their expiry, or reads a user's days from before the kept ones.
+    pub keep: bool,
+    /// It names or lists users, so it must have the recorded layout.
+    pub names_users: bool,
+    /// It opens keys, so on a cluster they must be in its slot.
+    pub opens_keys: bool,
+    /// The records of its further patterns apply to it.
+    pub records: bool,
+}
+
+impl Uses {
+    /// A report that only counts users.
+    pub const COUNTING: Self =
+        Self { also: false, excuses: false, keep: false, names_users: false, opens_keys: true, records: true };
+    /// A report that lists users.
+    pub const LISTING: Self = Self { names_users: true, ..Self::COUNTING };
+    /// A read of some users' days.
+    pub const READING_USERS: Self = Self { keep: true, ..Self::LISTING };
+    /// A write of some users' days.
+    pub const WRITING_USERS: Self = Self { also: true, ..Self::READING_USERS };
+    /// A command that only works out the names of keys.
+    pub const NAMING_KEYS: Self = Self { opens_keys: false, ..Self::COUNTING };
+    /// `SIGNIN.DEFINE`, which takes everything from its own options.
+    pub const DEFINING: Self = Self { records: false, ..Self::WRITING_USERS };
+
+    /// The same, with the defined `EXCUSE` patterns if `excuses` is true.
+    pub const fn with_excuses(self, excuses: bool) -> Self {
+        Self { excuses, ..self }
+    }
 }
 
 impl<'a> Dataset<'a> {
@@ -46,6 +92,21 @@ impl<'a> Dataset<'a> {
 
     pub fn all_keys(&self) -> impl Iterator<Item = &Keys<'a>> {
         self.written().chain(&self.excuses).chain(&self.cohort)
+    }
+
+    /// The `index`-th of [`Self::all_keys`].
+    pub(super) fn keys_at(&self, index: usize) -> &Keys<'a> {
+        if index == 0 { &self.keys } else { self.all_keys().nth(index).expect("there is such a pattern") }
+    }
+
+    pub(super) fn keys_at_mut(&mut self, index: usize) -> &mut Keys<'a> {
+        let Some(further) = index.checked_sub(1) else { return &mut self.keys };
+        self.also.iter_mut().chain(&mut self.excuses).chain(&mut self.cohort).nth(further).expect("there is one")
+    }
+
+    /// The record of the `index`-th of [`Self::all_keys`].
+    pub fn record_at(&self, index: usize) -> Option<&Record> {
+        index.checked_sub(1).map_or(self.record, |further| self.further_records.get(further)?.as_ref())
     }
 
     /// The clock of a call whose first pattern has date fields.
@@ -103,7 +164,7 @@ impl<'a> Dataset<'a> {
     pub fn parse_rules(&self, call: &Call) -> Result<Rules> {
         Ok(Rules {
             grace: call.options.has(Opt::Grace),
-            rest: call.options.get(Opt::Rest, Rest::parse)?.unwrap_or_default(),
+            rest: call.setting(Opt::Rest, Rest::parse)?.unwrap_or_default(),
             since: self.parse_day_option(call, Opt::Since)?.unwrap_or(Day::FIRST),
         })
     }

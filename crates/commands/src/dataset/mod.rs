@@ -1,11 +1,16 @@
 //! What a call's keys mean: patterns, layout, numbering and clock. It is checked once, and valid from then on.
 
+mod layout;
 mod meaning;
 mod numbering;
+mod numbering_reader;
 mod parse;
 mod placement;
 mod plain_key;
+mod records;
 
-pub use meaning::Dataset;
-pub use numbering::{Numbering, NumberingReader};
+pub use layout::LayoutOptions;
+pub use meaning::{Dataset, Uses};
+pub use numbering::Numbering;
+pub use numbering_reader::NumberingReader;
 pub use plain_key::plain_key;

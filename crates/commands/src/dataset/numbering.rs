@@ -1,47 +1,76 @@
 //! Which bit of a roster is which user: the ID itself, its place in a `BUCKET`, or what the map `IDS` says.
 
-use std::cell::Cell;
+use std::borrow::Cow;
 
 use signin_engine::bucket::Bucket;
-use signin_engine::ids::IdMap;
 use signin_engine::keys::User;
-use signin_engine::source::{RosterCheck, Unpaused, bits_in_use, pace};
+use signin_engine::shard::Shard;
 use signin_engine::text::{Quoted, decimal};
-use signin_engine::{Result, ensure, error};
+use signin_engine::{Result, error};
 
-use super::plain_key::plain_key;
-use crate::call::Call;
-use crate::keyspace::Keyspace;
-use crate::reply::Reply;
+use crate::options::Options;
 use crate::syntax::Opt;
 
-/// Users that are looked up in the map between two chances to pause.
-const LOOKUPS_AT_ONCE: usize = 64;
-
 /// How the users of a call's rosters are numbered.
+#[derive(Clone, PartialEq, Eq)]
 pub enum Numbering<'a> {
     /// A user's ID is their bit.
     Direct,
     Bucket(Bucket),
-    /// The name of the ID map.
-    Map(&'a [u8]),
+    /// By the ID map called `name`, which holds all users or those of one shard.
+    Map {
+        name: Cow<'a, [u8]>,
+        shard: Option<Shard>,
+    },
 }
 
 impl<'a> Numbering<'a> {
-    pub(super) fn parse(call: &Call<'a>, keyspace: &impl Keyspace) -> Result<Self> {
-        if let Some(words) = call.options.words(Opt::Bucket) {
-            call.options.reject(&[Opt::Ids], "can't be used with BUCKET: the map already numbers users from 0")?;
-            return Bucket::parse(words[0], words[1]).map(Self::Bucket).map_err(|error| error.about("BUCKET"));
+    /// The numbering that `options` give, if they give one.
+    pub(super) fn parse(options: &Options<'a>) -> Result<Option<Self>> {
+        let Some(map) = options.words(Opt::Ids) else {
+            options.reject(&[Opt::Shard], "goes with IDS; for numeric IDs, use BUCKET")?;
+            let bucket = options.words(Opt::Bucket).map(|words| Bucket::parse(words[0], words[1]).map(Self::Bucket));
+            return bucket.transpose().map_err(|error| error.about("BUCKET"));
+        };
+        options.reject(&[Opt::Bucket], "can't be used with IDS: the map already numbers users from 0")?;
+        let shard = options.words(Opt::Shard).map(|words| Shard::parse(words[0], words[1]));
+        Ok(Some(Self::Map { name: map[0].into(), shard: shard.transpose().map_err(|error| error.about("SHARD"))? }))
+    }
+
+    /// The options that give this numbering.
+    pub(super) fn words(&self) -> Vec<Vec<u8>> {
+        let pair = |option: Opt, first: u64, second: u64| {
+            [option.keyword().to_string(), first.to_string(), second.to_string()].map(String::into_bytes)
+        };
+        match self {
+            Self::Direct => Vec::new(),
+            Self::Bucket(bucket) => pair(Opt::Bucket, bucket.index, bucket.size).into(),
+            Self::Map { name, shard } => {
+                let shard = shard.iter().flat_map(|shard| pair(Opt::Shard, shard.index, shard.count));
+                [Opt::Ids.keyword().into(), name.to_vec()].into_iter().chain(shard).collect()
+            }
         }
-        Ok(call.options.get(Opt::Ids, |name| plain_key(call, keyspace, name))?.map_or(Self::Direct, Self::Map))
+    }
+
+    pub(super) fn into_owned(self) -> Numbering<'static> {
+        match self {
+            Self::Direct => Numbering::Direct,
+            Self::Bucket(bucket) => Numbering::Bucket(bucket),
+            Self::Map { name, shard } => Numbering::Map { name: name.into_owned().into(), shard },
+        }
+    }
+
+    /// Whether this names the same map as `whole`, and only leaves its shard out.
+    pub(super) fn is_part_of(&self, whole: &Self) -> bool {
+        matches!(self, Self::Map { shard: None, .. }) && self.map_name() == whole.map_name()
     }
 
     #[inline]
     pub fn map_name(&self) -> Option<&[u8]> {
-        if let Self::Map(name) = self { Some(name) } else { None }
+        if let Self::Map { name, .. } = self { Some(name) } else { None }
     }
 
-    /// A user's bit, where it follows from the ID alone. A map's bits are left to [`NumberingReader::look_up`].
+    /// A user's bit, where it follows from the ID alone. A map's bits are left to a `NumberingReader`.
     #[inline]
     pub fn bit(&self, text: &[u8]) -> Result<u64> {
         let id = || {
@@ -55,113 +84,7 @@ impl<'a> Numbering<'a> {
         match self {
             Self::Direct => id(),
             Self::Bucket(bucket) => bucket.bit(id()?),
-            Self::Map(_) => Ok(User::NO_BIT),
+            Self::Map { shard, .. } => shard.map_or(Ok(()), |shard| shard.check_user(text)).map(|()| User::NO_BIT),
         }
-    }
-
-    #[inline]
-    pub fn reader<'r, K>(&'r self, keyspace: &'r K) -> NumberingReader<'r, K> {
-        NumberingReader { keyspace, numbering: self, map_size: Cell::new(None) }
-    }
-}
-
-/// A numbering together with the keyspace that holds its ID map, if it has one.
-pub struct NumberingReader<'r, K> {
-    pub keyspace: &'r K,
-    numbering: &'r Numbering<'r>,
-    /// How many users the map had when it was last opened, if it existed. It can only have more by now.
-    map_size: Cell<Option<u64>>,
-}
-
-impl<K: Keyspace> NumberingReader<'_, K> {
-    /// Opens the ID map called `name` for the length of `work`.
-    pub fn with_map<R>(&self, name: &[u8], work: impl FnOnce(&IdMap<K::Hash<'_>>) -> Result<R>) -> Result<R> {
-        Unpaused::run(|unpaused| {
-            let map = IdMap::open(name, self.keyspace.hash(unpaused, name)?)?;
-            self.map_size.set(map.exists().then(|| map.count()));
-            work(&map)
-        })
-    }
-
-    /// Gives each user the bit that the ID map has for them, or none. Without a map, they have their bits already.
-    pub async fn look_up(&self, users: &mut [User<'_>]) -> Result<()> {
-        let Some(name) = self.numbering.map_name() else { return Ok(()) };
-        for users in users.chunks_mut(LOOKUPS_AT_ONCE) {
-            self.with_map(name, |map| {
-                for user in users {
-                    user.bit = map.bit(user.text)?.unwrap_or(User::NO_BIT);
-                }
-                Ok(())
-            })?;
-            pace(self.keyspace, 0).await?;
-        }
-        Ok(())
-    }
-
-    /// The check on rosters for a call that names its users. A bucket needs none, as its users' bits are within it.
-    #[inline]
-    pub fn check_for_named_users(&self) -> Option<&dyn RosterCheck> {
-        self.numbering.map_name().map(|_| self as _)
-    }
-
-    /// The check on rosters for a report about everyone in them.
-    pub fn check_for_everyone(&self) -> Option<&dyn RosterCheck> {
-        if let Numbering::Bucket(bucket) = self.numbering { Some(bucket) } else { self.check_for_named_users() }
-    }
-
-    /// Replies with an array that has an entry for the user of each of `bits`. With `scores`, an entry is the user and
-    /// their score.
-    pub async fn list_users(&self, reply: &mut Reply, bits: &[u64], scores: Option<&[usize]>) -> Result<()> {
-        reply.array(bits.len());
-        for first in (0..bits.len()).step_by(LOOKUPS_AT_ONCE) {
-            let mut list_some = |map: Option<&IdMap<K::Hash<'_>>>| {
-                for (index, bit) in bits.iter().enumerate().skip(first).take(LOOKUPS_AT_ONCE) {
-                    if scores.is_some() {
-                        reply.array(2);
-                    }
-                    match (map, self.numbering) {
-                        (Some(map), _) => reply.text(map.text(*bit)?),
-                        (_, Numbering::Bucket(bucket)) => reply.integer(bucket.first_user() + bit),
-                        _ => reply.integer(*bit),
-                    }
-                    if let Some(scores) = scores {
-                        reply.integer(scores[index]);
-                    }
-                }
-                Ok(())
-            };
-            match self.numbering.map_name() {
-                Some(name) => self.with_map(name, |map| list_some(Some(map)))?,
-                None => list_some(None)?,
-            }
-            reply.pace(self.keyspace).await?;
-        }
-        Ok(())
-    }
-}
-
-impl<K: Keyspace> RosterCheck for NumberingReader<'_, K> {
-    /// Refuses a roster that has users whom the ID map lacks.
-    fn check_roster(&self, name: &[u8], roster: &[u8]) -> Result<()> {
-        let Some(map_name) = self.numbering.map_name() else { return Ok(()) };
-        let covered = || self.map_size.get().is_some_and(|size| bits_in_use(roster) <= size);
-        if !covered() {
-            self.with_map(map_name, |_| Ok(()))?;
-        }
-        ensure!(
-            self.map_size.get().is_some(),
-            "IDS: the roster {} exists but the ID map {} does not; check the map's name or restore it, and use a new \
-             pattern if the rosters were written without IDS",
-            Quoted(name),
-            Quoted(map_name)
-        );
-        ensure!(
-            covered(),
-            "IDS: the roster {} has users that the ID map {} lacks; the map is another one or an older copy, or the \
-             roster was written without IDS",
-            Quoted(name),
-            Quoted(map_name)
-        );
-        Ok(())
     }
 }

@@ -1,43 +1,31 @@
-//! Builds a dataset from a call, and checks that its options and patterns fit each other.
+//! Builds a dataset from a call and its first pattern's definition, and checks that the options fit the patterns.
 
 use signin_engine::clock::Timeline;
-use signin_engine::day::{Day, MAX_DAYS};
+use signin_engine::day::MAX_DAYS;
 use signin_engine::keys::Keys;
 use signin_engine::pattern::{Layout, Pattern};
-use signin_engine::text::Quoted;
+use signin_engine::text::number;
 use signin_engine::{Result, ensure};
 
-use super::meaning::Dataset;
+use super::layout::LayoutOptions;
+use super::meaning::{Dataset, Uses};
 use super::numbering::Numbering;
 use super::placement::check_slots;
+use super::plain_key::plain_key;
 use crate::call::Call;
 use crate::keyspace::Keyspace;
 use crate::syntax::{NUMBERING, Opt};
 
 /// The options that most calls do without.
 const FURTHER_OPTIONS: &[Opt] =
-    &[Opt::Also, Opt::Excuse, Opt::Cohort, Opt::Bucket, Opt::Ids, Opt::FirstBit, Opt::Origin, Opt::Keep];
+    &[Opt::Also, Opt::Excuse, Opt::Cohort, Opt::Bucket, Opt::Ids, Opt::Shard, Opt::FirstBit, Opt::Origin, Opt::Keep];
 
 impl<'a> Dataset<'a> {
-    /// The dataset of a command that opens the keys.
+    /// The dataset of a command that makes these `uses` of it.
     #[inline]
-    pub fn parse(call: &Call<'a>, keyspace: &impl Keyspace) -> Result<Self> {
-        let dataset = Self::parse_names(call, keyspace)?;
-        if keyspace.has_slots() {
-            check_slots(&dataset, call)?;
-        }
-        Ok(dataset)
-    }
-
-    /// The dataset of a command that only names the keys, which may then be in any slots.
-    #[inline]
-    pub fn parse_names(call: &Call<'a>, keyspace: &impl Keyspace) -> Result<Self> {
+    pub fn parse(call: &Call<'a>, keyspace: &impl Keyspace, uses: Uses) -> Result<Self> {
         let keys = Keys::new(Pattern::parse(call.key)?);
-        let timeline = if keys.pattern.layout() == Layout::Plain && !call.options.has(Opt::Origin) {
-            call.options.reject(
-                &[Opt::Tz, Opt::DayStart, Opt::Rest, Opt::By],
-                "needs dates; put date fields such as %Y in the key, or give ORIGIN",
-            )?;
+        let timeline = if keys.pattern.layout() == Layout::Plain && !call.has_setting(Opt::Origin) {
             Timeline::Offsets
         } else {
             Timeline::Dates(call.clock()?)
@@ -50,61 +38,79 @@ impl<'a> Dataset<'a> {
             timeline,
             numbering: Numbering::Direct,
             keep: None,
+            record: call.record,
+            further_records: Vec::new(),
+            to_record: None,
         };
-        if call.options.has_any(FURTHER_OPTIONS) {
-            dataset.add_patterns(call)?;
-            dataset.add_layout(call, keyspace)?;
-            dataset.add_keep(call)?;
+        if call.record.is_some() || call.options.has_any(FURTHER_OPTIONS) {
+            dataset.add_keep(call, uses)?;
+            dataset.add_patterns(call, uses)?;
+            let given = dataset.given_layout(call, keyspace)?;
+            dataset.resolve_layouts(call, keyspace, uses, given)?;
+        }
+        if let Timeline::Offsets = dataset.timeline {
+            call.options.reject(
+                &[Opt::Tz, Opt::DayStart, Opt::Rest, Opt::By],
+                "needs dates; put date fields such as %Y in the key, or give ORIGIN",
+            )?;
+        }
+        if keyspace.has_slots() && uses.opens_keys {
+            check_slots(&dataset, call)?;
         }
         Ok(dataset)
     }
 
-    fn add_patterns(&mut self, call: &Call<'a>) -> Result<()> {
-        let parse = |text| Pattern::parse(text).map(Keys::new);
-        self.also = call.options.each(Opt::Also, parse)?;
-        self.excuses = call.options.each(Opt::Excuse, parse)?;
-        self.cohort = call.options.each(Opt::Cohort, parse)?;
+    fn add_keep(&mut self, call: &Call, uses: Uses) -> Result<()> {
+        if uses.keep {
+            let days = call.setting(Opt::Keep, |text| number(text, 0..=MAX_DAYS as u64))?;
+            self.keep = days.map(|days| days as i32);
+        }
+        ensure!(
+            self.keep.is_none() || self.keys.pattern.layout() != Layout::Plain,
+            "KEEP needs a key with date fields; a plain history has no last day"
+        );
         Ok(())
     }
 
-    /// Checks that each option about the layout suits some pattern, and applies it.
-    fn add_layout(&mut self, call: &Call<'a>, keyspace: &impl Keyspace) -> Result<()> {
+    /// Adds the defined patterns that the command has a use for, and then the call's own.
+    fn add_patterns(&mut self, call: &Call<'a>, uses: Uses) -> Result<()> {
+        let parse = |text| Pattern::parse(text).map(Keys::new);
+        let patterns = |option, with_defined: bool| -> Result<Vec<Keys<'a>>> {
+            let has_defined = with_defined && call.defaults.has(option);
+            let mut all = if has_defined { call.defaults.each(option, parse)? } else { Vec::new() };
+            if call.options.has(option) {
+                for keys in call.options.each(option, parse)? {
+                    if !all.iter().any(|known| known.pattern.text() == keys.pattern.text()) {
+                        all.push(keys);
+                    }
+                }
+            }
+            Ok(all)
+        };
+        self.also = patterns(Opt::Also, uses.also || self.keep.is_some())?;
+        if !uses.also {
+            // A read needs only the history that has the days which KEEP has removed.
+            self.also.retain(|keys| keys.pattern.has_user());
+            self.also.truncate(1);
+        }
+        self.excuses = patterns(Opt::Excuse, uses.excuses)?;
+        self.cohort = patterns(Opt::Cohort, false)?;
+        Ok(())
+    }
+
+    /// Reads the call's own layout options, each of which must suit one of its patterns.
+    fn given_layout(&self, call: &Call<'a>, keyspace: &impl Keyspace) -> Result<LayoutOptions<'a>> {
         let options = &call.options;
-        let is_plain = |keys: &Keys| keys.pattern.layout() == Layout::Plain;
         if !self.any_keys(|keys| keys.are_rosters()) {
             options.reject(NUMBERING, "is for rosters (keys with %d or %F), and this call has none")?;
         }
         if !self.any_keys(|keys| matches!(keys.pattern.layout(), Layout::Month | Layout::Year)) {
             options.reject(&[Opt::FirstBit], "is for month and year histories, and this call has none")?;
         }
-        match self.all_keys().find(|keys| is_plain(keys)) {
-            None => options.reject(&[Opt::Origin], "is for keys without date fields, and this call has none")?,
-            Some(plain) => {
-                ensure!(
-                    options.has(Opt::Origin) || self.all_keys().all(is_plain),
-                    "{} has no date fields, but the call's other keys do; add one such as %Y, or give ORIGIN, the day \
-                     of its bit 0",
-                    Quoted(plain.pattern.text())
-                );
-            }
+        if !self.any_keys(|keys| keys.pattern.layout() == Layout::Plain) {
+            options.reject(&[Opt::Origin], "is for keys without date fields, and this call has none")?;
         }
-        self.numbering = Numbering::parse(call, keyspace)?;
-
-        let origin = options.get(Opt::Origin, |text| self.clock().parse_fixed_day(text))?.unwrap_or(Day::FIRST);
-        let first_bit = options.number(Opt::FirstBit, 0..=1)?.unwrap_or(0) as u8;
-        for keys in std::iter::once(&mut self.keys).chain(&mut self.also).chain(&mut self.excuses) {
-            keys.origin = origin;
-            keys.first_bit = first_bit;
-        }
-        Ok(())
-    }
-
-    fn add_keep(&mut self, call: &Call) -> Result<()> {
-        self.keep = call.options.number(Opt::Keep, 0..=MAX_DAYS as u64)?.map(|days| days as i32);
-        ensure!(
-            self.keep.is_none() || self.keys.pattern.layout() != Layout::Plain,
-            "KEEP needs a key with date fields; a plain history has no last day"
-        );
-        Ok(())
+        options.get(Opt::Ids, |name| plain_key(call, keyspace, name))?;
+        LayoutOptions::parse(options, |text| self.clock().parse_fixed_day(text))
     }
 }

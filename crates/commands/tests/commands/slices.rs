@@ -50,5 +50,6 @@ fn a_call_that_pauses_opens_each_key_once() {
     memory.work_in_a_slice = WORK_IN_A_SLICE;
     assert_eq!(run(&mut memory, "RANGECOUNT s:%F today-729 today USER 2"), "730");
     assert!(memory.slices.len() > 1);
-    assert_eq!(memory.slices.iter().map(|slice| slice.keys_opened).sum::<usize>(), 730);
+    // The one more is the pattern's record.
+    assert_eq!(memory.slices.iter().map(|slice| slice.keys_opened).sum::<usize>(), 731);
 }

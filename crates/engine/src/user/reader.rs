@@ -10,6 +10,7 @@ use crate::bits::{byte_of, is_set};
 use crate::day::{Day, Span};
 use crate::error::Kind;
 use crate::keys::{KeyPeriod, Keys, User};
+use crate::pattern::is_definable;
 use crate::source::{RosterCheck, Source, Unpaused, cost};
 use crate::vector::prefetch;
 
@@ -114,7 +115,12 @@ impl<'t> Reader<'t> {
     #[inline]
     fn open_history(&mut self, reading: &Reading<'t, impl Source>, day: Day) -> Result<(KeyPeriod, &'t [u8])> {
         let key = self.key.filter(|key| key.days.contains(day)).unwrap_or_else(|| self.keys.key(day));
-        let bytes = self.keys.with_name(key, reading.user, |name| reading.source.read(reading.unpaused, name))?;
+        let bytes =
+            self.keys.with_name(key, reading.user, |name| match reading.source.read(reading.unpaused, name) {
+                // A user whose text spells the name of a definition has no history, and must not spoil a batch.
+                Err(error) if error.kind() == Kind::WrongType && is_definable(name) => Ok(None),
+                bytes => bytes,
+            })?;
         let bytes = bytes.unwrap_or_default();
         self.key = Some(key);
         self.history = Some(bytes);

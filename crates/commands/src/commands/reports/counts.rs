@@ -5,6 +5,7 @@ use signin_engine::{Result, tiers};
 
 use crate::audience::{Audience, PER_BYTE};
 use crate::call::Call;
+use crate::dataset::Uses;
 use crate::declaration::{Declaration, Effect, Merge, Report, RowShape};
 use crate::keyspace::Keyspace;
 use crate::reply::Reply;
@@ -30,7 +31,7 @@ impl<'a> Request<'a> for Active<'a> {
     };
 
     fn parse(call: &Call<'a>, keyspace: &impl Keyspace) -> Result<Self> {
-        let audience = Audience::parse(call, keyspace)?;
+        let audience = Audience::parse(call, keyspace, Uses::COUNTING)?;
         Ok(Self { range: audience.dataset.parse_range(call)?, audience })
     }
 }
@@ -62,7 +63,7 @@ impl<'a> Request<'a> for Tiers<'a> {
     };
 
     fn parse(call: &Call<'a>, keyspace: &impl Keyspace) -> Result<Self> {
-        let audience = Audience::parse(call, keyspace)?;
+        let audience = Audience::parse(call, keyspace, Uses::COUNTING)?;
         let range = audience.dataset.parse_range(call)?;
         Ok(Self { audience, range, tiers: call.tiers(range.len())? })
     }

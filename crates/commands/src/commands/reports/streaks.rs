@@ -6,6 +6,7 @@ use signin_engine::user::Streak;
 
 use crate::audience::Audience;
 use crate::call::Call;
+use crate::dataset::Uses;
 use crate::declaration::{Declaration, Effect, Merge, Report, RowShape};
 use crate::keyspace::Keyspace;
 use crate::reply::Reply;
@@ -31,7 +32,7 @@ impl<'a> Request<'a> for Streaks<'a> {
     };
 
     fn parse(call: &Call<'a>, keyspace: &impl Keyspace) -> Result<Self> {
-        let audience = Audience::parse(call, keyspace)?;
+        let audience = Audience::parse(call, keyspace, Uses::COUNTING.with_excuses(true))?;
         Ok(Self { streak: audience.dataset.parse_streak(call)?, audience })
     }
 }
@@ -70,7 +71,8 @@ impl<'a> Request<'a> for Top<'a> {
     };
 
     fn parse(call: &Call<'a>, keyspace: &impl Keyspace) -> Result<Self> {
-        let Streaks { audience, streak } = Streaks::parse(call, keyspace)?;
+        let audience = Audience::parse(call, keyspace, Uses::LISTING.with_excuses(true))?;
+        let streak = audience.dataset.parse_streak(call)?;
         let size = number(call.values[0], 1..=MAX_USERS as u64).map_err(|error| error.about("n"))? as usize;
         Ok(Self { audience, streak, size })
     }

@@ -8,6 +8,7 @@ use signin_engine::text::items;
 
 use crate::audience::{Audience, PER_BYTE};
 use crate::call::Call;
+use crate::dataset::Uses;
 use crate::declaration::{Declaration, Effect, Merge, Report, RowShape};
 use crate::keyspace::Keyspace;
 use crate::options::Options;
@@ -57,7 +58,7 @@ impl<'a> Request<'a> for Trend<'a> {
     };
 
     fn parse(call: &Call<'a>, keyspace: &impl Keyspace) -> Result<Self> {
-        let audience = Audience::parse(call, keyspace)?;
+        let audience = Audience::parse(call, keyspace, Uses::COUNTING)?;
         let rows = audience.parse_rows(call, audience.dataset.parse_day_option(call, Opt::Until)?)?;
         let window = call.options.number(Opt::Window, 1..=rows.by.reach())?.unwrap_or(1) as i32;
         Ok(Self { audience, rows, window })
@@ -104,7 +105,7 @@ impl<'a> Request<'a> for Retention<'a> {
     };
 
     fn parse(call: &Call<'a>, keyspace: &impl Keyspace) -> Result<Self> {
-        let audience = Audience::parse(call, keyspace)?;
+        let audience = Audience::parse(call, keyspace, Uses::COUNTING)?;
         let rows = audience.parse_rows(call, None)?;
         let options = &call.options;
         if options.has(Opt::After) {
@@ -182,7 +183,7 @@ impl<'a> Request<'a> for Lifecycle<'a> {
     };
 
     fn parse(call: &Call<'a>, keyspace: &impl Keyspace) -> Result<Self> {
-        let audience = Audience::parse(call, keyspace)?;
+        let audience = Audience::parse(call, keyspace, Uses::COUNTING)?;
         let rows = audience.parse_rows(call, audience.dataset.parse_day_option(call, Opt::Until)?)?;
         Ok(Self { audience, rows })
     }
