@@ -18,7 +18,7 @@ use crate::vector::{self, Backend, GROUP, LINE, Line};
 pub(super) const MAX_BLOCK: usize = 128 << 10;
 
 /// Memory delivers data about twice as fast when so many strings are read side by side as when one is.
-const INPUTS_FOR_FULL_SPEED: usize = 4;
+pub(super) const SIDE_BY_SIDE: usize = 4;
 
 /// The lines that kernels are given for [`Set::Empty`] and [`Set::Everyone`].
 #[repr(align(64))]
@@ -69,20 +69,28 @@ pub(super) struct Block<'a> {
     pub uncached: Vec<Cell<Option<Input>>>,
 }
 
-/// Calls a union kernel with an array of 1, 2, 4 or 8 sets. The last set is repeated to fill the array, which doesn't
-/// change the union.
+/// One to `N` `items` as the array that a kernel takes, which the last of them is repeated to fill.
+pub(super) fn filled<T: Copy, const N: usize>(items: impl IntoIterator<Item = T>) -> [T; N] {
+    let mut items = items.into_iter();
+    let mut last = None;
+    std::array::from_fn(|_| {
+        last = items.next().or(last);
+        last.expect("there is at least one item")
+    })
+}
+
+/// Calls a union kernel with an array of 1, 2, 4 or 8 sets. Repeating one to fill the array doesn't change the union.
 macro_rules! with_fixed_count {
     ($sets:expr, |$array:ident| $call:expr) => {{
-        let set = |index: usize| $sets[index.min($sets.len() - 1)];
         match $sets.len() {
-            1 => with_fixed_count!(@call 1, set, $array, $call),
-            2 => with_fixed_count!(@call 2, set, $array, $call),
-            3 | 4 => with_fixed_count!(@call 4, set, $array, $call),
-            _ => with_fixed_count!(@call 8, set, $array, $call),
+            1 => with_fixed_count!(@call 1, $sets, $array, $call),
+            2 => with_fixed_count!(@call 2, $sets, $array, $call),
+            3 | 4 => with_fixed_count!(@call 4, $sets, $array, $call),
+            _ => with_fixed_count!(@call 8, $sets, $array, $call),
         }
     }};
-    (@call $n:literal, $set:ident, $array:ident, $call:expr) => {{
-        let $array: [_; $n] = std::array::from_fn($set);
+    (@call $n:literal, $sets:expr, $array:ident, $call:expr) => {{
+        let $array: [&[Line]; $n] = filled($sets.iter().copied());
         $call
     }};
 }
@@ -145,7 +153,7 @@ impl<'a> Block<'a> {
                 lines[*index] = buffer;
             }
             for id in &first_reads {
-                if first_reads.len() < INPUTS_FOR_FULL_SPEED {
+                if first_reads.len() < SIDE_BY_SIDE {
                     work += self.preload_neighbors(unpaused, *id)?;
                 }
                 self.uncached[*id].set(None);
@@ -157,7 +165,7 @@ impl<'a> Block<'a> {
     }
 
     /// Reads the input `id` into the CPU's cache together with those that were opened next to it, which the query will
-    /// want soon. That is quicker than reading them one by one; see [`INPUTS_FOR_FULL_SPEED`]. Returns the bytes read.
+    /// want soon. That is quicker than reading them one by one; see [`SIDE_BY_SIDE`]. Returns the bytes read.
     fn preload_neighbors(&self, unpaused: &Unpaused, id: usize) -> Result<usize> {
         let bytes = self.lines * LINE;
         let group = &self.uncached[id / GROUP * GROUP..];
@@ -170,7 +178,7 @@ impl<'a> Block<'a> {
         {
             sets.push(self.bitmaps.bytes(unpaused, input)?[self.start..][..bytes].as_chunks().0);
         }
-        if sets.len() >= INPUTS_FOR_FULL_SPEED {
+        if sets.len() >= SIDE_BY_SIDE {
             std::hint::black_box(with_fixed_count!(sets, |sets| vector::count_union(self.backend, sets, None)));
         }
         Ok(sets.len() * bytes)
@@ -244,17 +252,39 @@ impl<'a> Block<'a> {
         self.count_union([set.clone()], &Set::Everyone).await
     }
 
+    /// How many users of `mask` each of `sets` has, of which there are one to [`SIDE_BY_SIDE`]. Further counts in the
+    /// result mean nothing.
+    pub async fn count_each(&self, sets: &[Set<'a>], mask: &Set<'a>) -> Result<[u64; SIDE_BY_SIDE]> {
+        let wanted = std::array::from_fn(|index| index < sets.len());
+        if matches!(mask, Set::Everyone) {
+            self.with_lines(sets, |sets| vector::count_each(self.backend, filled(sets.iter().copied()), wanted)).await
+        } else {
+            Ok(self.count_some_pairs([mask], filled(sets), [wanted]).await?[0])
+        }
+    }
+
     /// The size of each row's intersection with each column, all read at one moment.
     pub async fn count_pairs<const R: usize, const C: usize>(
         &self,
         rows: [&Set<'a>; R],
         columns: [&Set<'a>; C],
     ) -> Result<[[u64; C]; R]> {
+        self.count_some_pairs(rows, columns, [[true; C]; R]).await
+    }
+
+    /// Like [`Self::count_pairs`], but a count that is not `wanted` may be skipped, and then means nothing.
+    pub async fn count_some_pairs<const R: usize, const C: usize>(
+        &self,
+        rows: [&Set<'a>; R],
+        columns: [&Set<'a>; C],
+        wanted: [[bool; C]; R],
+    ) -> Result<[[u64; C]; R]> {
         if rows.iter().all(|set| set.is_empty()) || columns.iter().all(|set| set.is_empty()) {
             return self.pace(cost::STEP).await.map(|()| [[0; C]; R]);
         }
         self.with_lines(rows.into_iter().chain(columns), |lines| {
-            vector::count_pairs(self.backend, std::array::from_fn(|r| lines[r]), std::array::from_fn(|c| lines[R + c]))
+            let rows = std::array::from_fn(|row| lines[row]);
+            vector::count_pairs(self.backend, rows, std::array::from_fn(|column| lines[R + column]), wanted)
         })
         .await
     }
@@ -264,20 +294,24 @@ impl<'a> Block<'a> {
         match (set, other) {
             (Set::Empty, _) | (_, Set::Empty) => Ok(Set::Empty),
             (Set::Everyone, only) | (only, Set::Everyone) => Ok(only.clone()),
-            _ => self.intersect([set, other], false).await,
+            _ => self.intersect([set, other], [false, false]).await,
         }
     }
 
     /// The users of `set` who are not in `other`.
     pub async fn and_not(&self, set: &Set<'a>, other: &Set<'a>) -> Result<Set<'a>> {
-        if set.is_empty() || other.is_empty() { Ok(set.clone()) } else { self.intersect([set, other], true).await }
+        if set.is_empty() || other.is_empty() {
+            return Ok(set.clone());
+        }
+        self.intersect([set, other], [false, true]).await
     }
 
-    async fn intersect(&self, sets: [&Set<'a>; 2], negated: bool) -> Result<Set<'a>> {
+    /// The users who are in each of `sets` that is not `negated`, and in none that is.
+    pub async fn intersect<const N: usize>(&self, sets: [&Set<'a>; N], negated: [bool; N]) -> Result<Set<'a>> {
         let mut out = self.buffer(1);
-        let any = self
-            .with_lines(sets, |sets| vector::intersect(self.backend, [sets[0], sets[1]], negated, &mut out))
-            .await?;
+        let kernel =
+            |sets: &[&[Line]]| vector::intersect(self.backend, filled(sets.iter().copied()), negated, &mut out);
+        let any = self.with_lines(sets, kernel).await?;
         Ok(Set::built(out, any))
     }
 

@@ -1,7 +1,9 @@
 //! Cohort tables: of the users of each period, how many came back when.
 
+use std::array::from_fn;
+
 use super::after::After;
-use super::block::{Block, Set};
+use super::block::{Block, SIDE_BY_SIDE, Set, filled};
 use super::query::Population;
 use super::rosters::{Period, Rosters};
 use super::rows::Rows;
@@ -13,7 +15,7 @@ use crate::pattern::Pattern;
 use crate::source::{Source, cost};
 
 /// So many cohorts are intersected with so many later periods in one call of a kernel, which saves loads.
-const TILE: usize = 4;
+const TILE: usize = SIDE_BY_SIDE;
 
 /// Asks for a cohort table.
 pub struct Retention<'a> {
@@ -256,12 +258,12 @@ impl<'a> Plan<'a> {
         // A cohort's size is its intersection with itself, so it is counted in the same call as the first columns.
         let wanted: Vec<_> = [(cohort, 0)].into_iter().chain(self.exact.iter().filter_map(target)).collect();
         for group in wanted.chunks(TILE) {
-            let set = |index: usize| group[index.min(group.len() - 1)].0;
+            let sets = group.iter().map(|(set, _)| *set);
             let counts = if group.len() <= 2 {
-                let [[a, b]] = block.count_pairs([cohort], [set(0), set(1)]).await?;
+                let [[a, b]] = block.count_some_pairs([cohort], filled(sets), [[true, group.len() > 1]]).await?;
                 [a, b, 0, 0]
             } else {
-                block.count_pairs([cohort], std::array::from_fn(set)).await?[0]
+                block.count_some_pairs([cohort], filled(sets), [[true, true, true, group.len() > 3]]).await?[0]
             };
             group.iter().zip(counts).for_each(|((_, cell), count)| row[*cell] += count);
         }
@@ -282,25 +284,24 @@ impl<'a> Plan<'a> {
         let far = periods[periods.len() - 1].number + self.cell_at.len() as i32;
         let reach = self.targets.partition_point(|target| target.number < near)
             ..self.targets.partition_point(|target| target.number < far);
-        /// Repeats the last set to fill a tile.
-        fn filled<'s, 'b>(sets: &'s [Set<'b>]) -> [&'s Set<'b>; TILE] {
-            std::array::from_fn(|index| &sets[index.min(sets.len() - 1)])
-        }
         for (later, sets) in self.targets[reach.clone()].chunks(TILE).zip(targets[reach].chunks(TILE)) {
-            let counts = block.count_pairs(filled(cohorts), filled(sets)).await?;
-            for ((cohort, counts), row) in periods.iter().zip(counts).zip(tally.chunks_mut(self.width())) {
-                for (target, count) in later.iter().zip(counts) {
-                    let distance = usize::try_from(target.number - cohort.number).ok();
-                    if let Some(&cell) =
-                        distance.and_then(|distance| self.cell_at.get(distance)).filter(|cell| **cell != 0)
-                    {
-                        row[cell] += count;
-                    }
+            // Where in the tally each pair's count goes. At the table's edges, some pairs have no column.
+            let cell = |row: usize, column: usize| {
+                let distance = usize::try_from(later.get(column)?.number - periods.get(row)?.number).ok()?;
+                self.cell_at.get(distance).filter(|cell| **cell != 0).map(|cell| row * self.width() + cell)
+            };
+            let cells: [[_; TILE]; TILE] = from_fn(|row| from_fn(|column| cell(row, column)));
+            let wanted = cells.map(|row| row.map(|cell| cell.is_some()));
+            let counts = block.count_some_pairs(filled(cohorts), filled(sets), wanted).await?;
+            for (cell, count) in cells.as_flattened().iter().zip(counts.as_flattened()) {
+                if let Some(cell) = cell {
+                    tally[*cell] += count;
                 }
             }
         }
-        for (cohort, row) in cohorts.iter().zip(tally.chunks_mut(self.width())) {
-            row[0] += block.count(cohort).await?;
+        let sizes = block.count_each(cohorts, &Set::Everyone).await?;
+        for (row, size) in tally.chunks_mut(self.width()).zip(&sizes[..cohorts.len()]) {
+            row[0] += size;
         }
         Ok(())
     }

@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
-use super::block::{Block, Set};
+use arrayvec::ArrayVec;
+
+use super::block::{Block, SIDE_BY_SIDE, Set};
 use crate::Result;
-use crate::source::Input;
+use crate::source::{Input, cost};
 
 /// Some consecutive rosters, whose distinct users are to be counted.
 pub(super) struct Window<'w, 'a> {
@@ -30,6 +32,14 @@ pub(super) async fn count_windows<'a>(
 ) -> Result<()> {
     let stored = |range: Range<usize>| block.all_stored(&rosters[range]);
     while let Some(first) = windows.first() {
+        let is_like_first = |window: &&Window| window.rosters.len() == 1 && std::ptr::eq(window.mask, first.mask);
+        let singles = windows.iter().take(SIDE_BY_SIDE).take_while(is_like_first).count();
+        if singles > 1 {
+            let (group, rest) = windows.split_at(singles);
+            count_single_rosters(block, rosters, group, tally).await?;
+            windows = rest;
+            continue;
+        }
         let pivot = first.rosters.end;
         let (group, rest) = windows.split_at(windows.partition_point(|window| window.rosters.start < pivot).max(1));
         windows = rest;
@@ -53,6 +63,25 @@ pub(super) async fn count_windows<'a>(
             let parts = [befores.pop().unwrap_or_default(), after.clone()];
             tally[window.cell] += block.count_union(parts, window.mask).await?;
         }
+    }
+    Ok(())
+}
+
+/// Counts up to [`SIDE_BY_SIDE`] windows that have one roster each and the same mask, as the rows of a daily table do.
+async fn count_single_rosters<'a>(
+    block: &Block<'a>,
+    rosters: &[Input],
+    windows: &[Window<'_, 'a>],
+    tally: &mut [u64],
+) -> Result<()> {
+    let mask = windows[0].mask;
+    let sets: ArrayVec<_, SIDE_BY_SIDE> =
+        windows.iter().map(|window| block.stored(rosters[window.rosters.start])).collect();
+    if mask.is_empty() || sets.iter().all(Set::is_empty) {
+        return block.pace(cost::STEP).await;
+    }
+    for (window, count) in windows.iter().zip(block.count_each(&sets, mask).await?) {
+        tally[window.cell] += count;
     }
     Ok(())
 }

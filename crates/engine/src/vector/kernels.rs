@@ -6,172 +6,46 @@
 //! A counter holds a number for each user, stored by binary digit. For each line of users it has several lines, called
 //! planes: the first holds bit 0 of their 512 numbers, the second bit 1, and so on. So one logical operation on a plane
 //! works on 512 numbers at once.
-//!
-//! The helpers here are `#[inline(always)]` because only code that is inlined into a kernel is compiled with that
-//! kernel's instruction set. A helper that was called would run on the baseline instructions.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{dispatch, u8x64, u64x8};
+use fearless_simd::u64x8;
 
 use super::backend::Backend;
-
-/// The bytes in a cache line, and in the widest vector register.
-pub const LINE: usize = 64;
-/// The unit that kernels work in: 64 bytes of a bitmap, and so 512 users.
-pub type Line = [u8; LINE];
+use super::lines::{Line, full_add, has_any_bit, load, load_and_prefetch, splat, store, vectorized, with_length};
 
 /// The most sets that a kernel merges or adds up in one call.
 pub const GROUP: usize = 8;
-
-/// Runs the body compiled for the back end's instructions.
-macro_rules! vectorized {
-    ($backend:expr, $simd:ident => $body:expr) => {
-        dispatch!($backend.level, $simd => $body)
-    };
-}
-
-#[inline(always)]
-fn load<S: Simd>(simd: S, line: &Line) -> u64x8<S> {
-    u8x64::load_array_ref(simd, line).bitcast()
-}
-
-/// Asks the CPU to bring the memory at `address` into its cache. The address need not be valid.
-#[inline(always)]
-pub fn prefetch(address: *const u8) {
-    // SAFETY: every x86-64 CPU has the instruction, and it never faults.
-    #[cfg(target_arch = "x86_64")]
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = address;
-}
-
-/// Loads a line that may not be cached, and prefetches what follows it. The CPU's own prefetcher loses track when
-/// several rosters are read side by side and the reading stops at the end of every block.
-#[inline(always)]
-fn load_and_prefetch<S: Simd>(simd: S, line: &Line) -> u64x8<S> {
-    const AHEAD: usize = 1024;
-    prefetch(line.as_ptr().wrapping_add(AHEAD));
-    load(simd, line)
-}
-
-#[inline(always)]
-fn store<S: Simd>(value: u64x8<S>, line: &mut Line) {
-    value.to_bytes().store_array(line);
-}
-
-/// A line of all ones if `set`, or else of all zeros.
-#[inline(always)]
-fn splat<S: Simd>(simd: S, set: bool) -> u64x8<S> {
-    u64x8::splat(simd, if set { u64::MAX } else { 0 })
-}
-
-#[inline(always)]
-fn has_any_bit<S: Simd>(value: u64x8<S>) -> bool {
-    value.reduce_max() != 0
-}
-
-/// Tells the compiler that all slices have `lines` lines, which takes the bounds checks out of the loops.
-#[inline(always)]
-fn with_length<const N: usize>(mut sets: [&[Line]; N], lines: usize) -> [&[Line]; N] {
-    for set in &mut sets {
-        *set = &set[..lines];
-    }
-    sets
-}
-
-#[inline(always)]
-fn union_at<S: Simd, const N: usize>(simd: S, sets: &[&[Line]; N], at: usize) -> u64x8<S> {
-    let mut all = splat(simd, false);
-    for set in sets {
-        all |= load_and_prefetch(simd, &set[at]);
-    }
-    all
-}
 
 /// Writes the union of `sets` to `out`.
 pub fn union<const N: usize>(backend: Backend, sets: [&[Line]; N], out: &mut [Line]) {
     vectorized!(backend, simd => {
         let sets = with_length(sets, out.len());
         for (at, line) in out.iter_mut().enumerate() {
-            store(union_at(simd, &sets, at), line);
-        }
-    })
-}
-
-/// The size of the union of `sets`, within `mask` if there is one.
-pub fn count_union<const N: usize>(backend: Backend, sets: [&[Line]; N], mask: Option<&[Line]>) -> u64 {
-    vectorized!(backend, simd => {
-        let lines = sets[0].len();
-        let sets = with_length(sets, lines);
-        let mask = mask.map(|mask| &mask[..lines]);
-        let mut total = splat(simd, false);
-        for at in 0..lines {
-            let mut users = union_at(simd, &sets, at);
-            if let Some(mask) = mask {
-                users &= load(simd, &mask[at]);
+            let mut users = splat(simd, false);
+            for set in sets {
+                users |= load_and_prefetch(simd, &set[at]);
             }
-            total += users.count_ones();
+            store(users, line);
         }
-        total.reduce_sum()
     })
 }
 
-/// Writes to `out` the users of `set` who are in `other` or, if `negated`, who are not. Returns whether there are any.
-pub fn intersect(backend: Backend, [set, other]: [&[Line]; 2], negated: bool, out: &mut [Line]) -> bool {
+/// Writes to `out` the users who are in each of `sets` that is not `negated`, and in none that is. Returns whether
+/// there are any.
+pub fn intersect<const N: usize>(backend: Backend, sets: [&[Line]; N], negated: [bool; N], out: &mut [Line]) -> bool {
     vectorized!(backend, simd => {
-        let flip = splat(simd, negated);
+        let sets = with_length(sets, out.len());
         let mut found = splat(simd, false);
-        for ((set, other), line) in set.iter().zip(other).zip(out) {
-            let users = load_and_prefetch(simd, set) & (load_and_prefetch(simd, other) ^ flip);
+        for (at, line) in out.iter_mut().enumerate() {
+            let mut users = splat(simd, true);
+            for index in 0..N {
+                users &= load_and_prefetch(simd, &sets[index][at]) ^ splat(simd, negated[index]);
+            }
             found |= users;
             store(users, line);
         }
         has_any_bit(found)
     })
-}
-
-/// The size of each row's intersection with each column. Doing all pairs together takes `R + C` loads
-/// for `R * C` counts.
-pub fn count_pairs<const R: usize, const C: usize>(
-    backend: Backend,
-    rows: [&[Line]; R],
-    columns: [&[Line]; C],
-) -> [[u64; C]; R] {
-    vectorized!(backend, simd => {
-        let lines = rows[0].len();
-        let rows = with_length(rows, lines);
-        let columns = with_length(columns, lines);
-        let mut totals = [[splat(simd, false); C]; R];
-        for at in 0..lines {
-            let mut loaded = [splat(simd, false); C];
-            for c in 0..C {
-                loaded[c] = load_and_prefetch(simd, &columns[c][at]);
-            }
-            for r in 0..R {
-                let row = load_and_prefetch(simd, &rows[r][at]);
-                for c in 0..C {
-                    totals[r][c] += (row & loaded[c]).count_ones();
-                }
-            }
-        }
-        let mut sums = [[0; C]; R];
-        for r in 0..R {
-            for c in 0..C {
-                sums[r][c] = totals[r][c].reduce_sum();
-            }
-        }
-        sums
-    })
-}
-
-/// Adds `a` and `b` to the one-bit numbers in `sum`, and returns the carries.
-#[inline(always)]
-fn full_add<S: Simd>(sum: &mut u64x8<S>, a: u64x8<S>, b: u64x8<S>) -> u64x8<S> {
-    let carry = (a & b) | (*sum & (a ^ b));
-    *sum ^= a ^ b;
-    carry
 }
 
 /// How a counter is laid out.

@@ -2,6 +2,10 @@
 
 mod backend;
 mod kernels;
+mod lines;
+mod sizes;
 
 pub use backend::Backend;
 pub(crate) use kernels::*;
+pub(crate) use lines::{LINE, Line, prefetch};
+pub(crate) use sizes::*;

@@ -1,0 +1,84 @@
+//! The unit that kernels work in, and the small steps that they are made of.
+//!
+//! The helpers here are `#[inline(always)]` because only code that is inlined into a kernel is compiled with that
+//! kernel's instruction set. A helper that was called would run on the baseline instructions.
+
+use std::ops::{BitAnd, BitOr, BitXor};
+
+use fearless_simd::prelude::*;
+use fearless_simd::{u8x64, u64x8};
+
+/// The bytes in a cache line, and in the widest vector register.
+pub const LINE: usize = 64;
+/// The unit that kernels work in: 64 bytes of a bitmap, and so 512 users.
+pub type Line = [u8; LINE];
+
+/// Runs the body compiled for the back end's instructions.
+macro_rules! vectorized {
+    ($backend:expr, $simd:ident => $body:expr) => {
+        fearless_simd::dispatch!($backend.level, $simd => $body)
+    };
+}
+pub(super) use vectorized;
+
+#[inline(always)]
+pub(super) fn load<S: Simd>(simd: S, line: &Line) -> u64x8<S> {
+    u8x64::load_array_ref(simd, line).bitcast()
+}
+
+/// Asks the CPU to bring the memory at `address` into its cache. The address need not be valid.
+#[inline(always)]
+pub fn prefetch(address: *const u8) {
+    // SAFETY: every x86-64 CPU has the instruction, and it never faults.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
+/// Loads a line that may not be cached, and prefetches what follows it. The CPU's own prefetcher loses track when
+/// several rosters are read side by side and the reading stops at the end of every block.
+#[inline(always)]
+pub(super) fn load_and_prefetch<S: Simd>(simd: S, line: &Line) -> u64x8<S> {
+    const AHEAD: usize = 1024;
+    prefetch(line.as_ptr().wrapping_add(AHEAD));
+    load(simd, line)
+}
+
+#[inline(always)]
+pub(super) fn store<S: Simd>(value: u64x8<S>, line: &mut Line) {
+    value.to_bytes().store_array(line);
+}
+
+/// A line of all ones if `set`, or else of all zeros.
+#[inline(always)]
+pub(super) fn splat<S: Simd>(simd: S, set: bool) -> u64x8<S> {
+    u64x8::splat(simd, if set { u64::MAX } else { 0 })
+}
+
+#[inline(always)]
+pub(super) fn has_any_bit<S: Simd>(value: u64x8<S>) -> bool {
+    value.reduce_max() != 0
+}
+
+/// Tells the compiler that all slices have `lines` lines, which takes the bounds checks out of the loops.
+#[inline(always)]
+pub(super) fn with_length<const N: usize>(mut sets: [&[Line]; N], lines: usize) -> [&[Line]; N] {
+    for set in &mut sets {
+        *set = &set[..lines];
+    }
+    sets
+}
+
+/// Adds `a` and `b` to the one-bit numbers in `sum`, and returns the carries.
+#[inline(always)]
+pub(super) fn full_add<V>(sum: &mut V, a: V, b: V) -> V
+where
+    V: Copy + BitAnd<Output = V> + BitOr<Output = V> + BitXor<Output = V>,
+{
+    let carry = (a & b) | (*sum & (a ^ b));
+    *sum = *sum ^ (a ^ b);
+    carry
+}
