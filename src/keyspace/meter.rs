@@ -81,6 +81,11 @@ impl Meter {
         });
     }
 
+    /// Whether the call is not yet known to run in one piece.
+    pub fn may_pause(&self) -> bool {
+        !matches!(self.pace.get(), Pace::OnePiece(_))
+    }
+
     /// Makes the call pause at the next chance, so that the dispatcher decides again.
     pub fn pause_soon(&self) {
         self.pace.set(Pace::Trial);

@@ -2,6 +2,7 @@
 
 mod acl;
 mod cluster;
+mod draft;
 mod gate;
 mod key;
 mod meter;

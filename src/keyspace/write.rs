@@ -3,15 +3,17 @@
 //! Strings are changed in place, and only a real change is signalled, notified and replicated. It is replicated as
 //! plain commands, so replicas and the AOF need neither a clock nor the module.
 
+use std::any::Any;
 use std::ffi::{CStr, c_int, c_longlong};
 
 use redis_module::key::KeyFlags;
 use redis_module::{ContextFlags, RedisString, raw};
-use signin_commands::keyspace::{Edits, Keyspace, RecordKey};
+use signin_commands::keyspace::{Draft, Edits, Keyspace, RecordKey};
 use signin_engine::source::Unpaused;
 use signin_engine::{Result, ensure, error};
 
 use super::cluster::{Slot, absent_key};
+use super::draft::ServerDraft;
 use super::gate::{Gate, Permit, ServerKeyspace};
 use super::key::{Access, OpenHash, OpenKey, ValueType};
 use super::meter::Pace;
@@ -109,9 +111,15 @@ impl Keyspace for ServerKeyspace<'_> {
         }
     }
 
-    fn replace(&mut self, key: &Permit, value: &[u8], seconds: Option<u64>) {
-        let expiry = seconds.into_iter().flat_map(|seconds| [server_string(b"EX"), number_string(seconds)]);
-        self.run(c"SET", key, [server_string(value)].into_iter().chain(expiry));
+    async fn draft(&self, length: usize) -> Result<Box<dyn Draft>> {
+        Ok(Box::new(ServerDraft::new(&self.0.meter, length).await?))
+    }
+
+    fn replace(&mut self, key: &Permit, value: Box<dyn Draft>, seconds: Option<u64>) {
+        let draft = (value as Box<dyn Any>).downcast::<ServerDraft>().expect("the draft is from this keyspace");
+        self.0.last_permitted.take();
+        // SAFETY: no key is open, and with the keyspace borrowed mutably no bytes are on loan.
+        unsafe { draft.store(self.0.context(), RedisString::new(None, self.0.name_of(key)), seconds) };
     }
 
     fn remove(&mut self, key: &Permit) {

@@ -52,7 +52,7 @@
 //!     Unpaused::run(|unpaused| {
 //!         let (permit, bytes) = keyspace.permit_string(unpaused, b"key").unwrap();
 //!         let byte = bytes.map(|bytes| bytes[0]);
-//!         keyspace.replace(&permit, b"new", None);
+//!         keyspace.remove(&permit);
 //!         byte
 //!     })
 //! }
@@ -66,7 +66,7 @@
 //! fn swap(keyspace: &mut impl Keyspace) -> Option<u8> {
 //!     Unpaused::run(|unpaused| {
 //!         let (permit, bytes) = keyspace.permit_string(unpaused, b"key").unwrap();
-//!         keyspace.replace(&permit, b"new", None);
+//!         keyspace.remove(&permit);
 //!         bytes.map(|bytes| bytes[0])
 //!     })
 //! }
@@ -95,6 +95,7 @@
 //! }
 //! ```
 
+use std::any::Any;
 use std::ops::Range;
 
 use signin_engine::Result;
@@ -144,8 +145,13 @@ pub trait Keyspace: Source {
         edit: impl FnOnce(&mut [u8], &mut Edits),
     );
 
-    /// Makes `value` the whole string, which lives for `seconds` or for good.
-    fn replace(&mut self, key: &Self::Permit, value: &[u8], seconds: Option<u64>);
+    /// A draft of `length` zeros. Making a long one may pause.
+    fn draft(&self, length: usize) -> impl Future<Output = Result<Box<dyn Draft>>> {
+        async move { Ok(Box::new(vec![0_u8; length]) as _) }
+    }
+
+    /// Makes a draft from this keyspace the whole string, which lives for `seconds` or for good.
+    fn replace(&mut self, key: &Self::Permit, value: Box<dyn Draft>, seconds: Option<u64>);
 
     /// Removes a key if it exists.
     fn remove(&mut self, key: &Self::Permit);
@@ -163,6 +169,24 @@ pub enum RecordKey<H> {
     Hash(H),
     String,
     Other,
+}
+
+/// A string that belongs to no key yet, so it can be filled in across pauses and nobody sees it unfinished. A keyspace
+/// makes it in the form in which it stores strings, so that storing it copies nothing.
+pub trait Draft: Any {
+    fn bytes(&mut self) -> &mut [u8];
+}
+
+impl Draft for Vec<u8> {
+    fn bytes(&mut self) -> &mut [u8] {
+        self
+    }
+}
+
+impl AsMut<[u8]> for Box<dyn Draft> {
+    fn as_mut(&mut self) -> &mut [u8] {
+        self.bytes()
+    }
 }
 
 /// What an edit changed in a string. A server sends just this to its replicas.

@@ -12,7 +12,7 @@ use signin_engine::source::{Bitmaps, Input, Source, Unpaused, cost, poll_once};
 use signin_engine::text::Quoted;
 use signin_engine::{Result, error};
 
-use crate::keyspace::{Edits, Keyspace, RecordKey};
+use crate::keyspace::{Draft, Edits, Keyspace, RecordKey};
 use crate::options::Words;
 use crate::reply::{Reply, Value};
 use crate::settings::Settings;
@@ -255,9 +255,9 @@ impl Keyspace for Memory {
         }
     }
 
-    fn replace(&mut self, key: &Vec<u8>, value: &[u8], seconds: Option<u64>) {
+    fn replace(&mut self, key: &Vec<u8>, mut value: Box<dyn Draft>, seconds: Option<u64>) {
         self.remove(key);
-        self.keys.insert(key.clone(), Stored::String(value.to_vec()));
+        self.keys.insert(key.clone(), Stored::String(value.bytes().to_vec()));
         self.expiries.extend(seconds.map(|seconds| (key.clone(), self.now + seconds as i64)));
     }
 

@@ -1,15 +1,16 @@
 //! The changes of one write, listed before any is made. Applying them can neither pause nor fail.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use signin_engine::bits::{self, bytes_needed};
 use signin_engine::pattern::Pattern;
 use smallvec::SmallVec;
 
-use crate::keyspace::{Edits, Keyspace};
+use crate::keyspace::{Draft, Edits, Keyspace};
 
 /// One change of one key.
-enum Change<'p> {
+enum Change {
     /// Sets the bits at these indexes of [`WritePlan::bits`].
     SetBits {
         bits: Range<usize>,
@@ -23,7 +24,8 @@ enum Change<'p> {
     },
     SetFields(Vec<Vec<u8>>),
     Replace {
-        value: &'p [u8],
+        /// Applying the plan takes it out.
+        value: Cell<Option<Box<dyn Draft>>>,
         seconds: Option<u64>,
     },
     Remove,
@@ -33,7 +35,7 @@ struct Step<'p, K: Keyspace> {
     key: K::Permit,
     /// The pattern that gave the key its name, if one did.
     pattern: Option<&'p Pattern<'p>>,
-    change: Change<'p>,
+    change: Change,
 }
 
 /// Changes, in the order in which they will be made.
@@ -87,7 +89,8 @@ impl<'p, K: Keyspace> WritePlan<'p, K> {
     }
 
     /// Makes `value` the whole string, which lives for `seconds` or for good.
-    pub fn replace(&mut self, key: K::Permit, value: &'p [u8], seconds: Option<u64>) {
+    pub fn replace(&mut self, key: K::Permit, value: Box<dyn Draft>, seconds: Option<u64>) {
+        let value = Cell::new(Some(value));
         self.steps.push(Step { key, pattern: None, change: Change::Replace { value, seconds } });
     }
 
@@ -121,7 +124,9 @@ impl<'p, K: Keyspace> WritePlan<'p, K> {
                     any_change = !edits.is_empty();
                 }),
                 Change::SetFields(fields) => keyspace.set_fields(&step.key, fields),
-                Change::Replace { value, seconds } => keyspace.replace(&step.key, value, *seconds),
+                Change::Replace { value, seconds } => {
+                    keyspace.replace(&step.key, value.take().expect("a plan is applied once"), *seconds);
+                }
                 Change::Remove => keyspace.remove(&step.key),
             }
             // The steps of one pattern follow each other, and one signal is enough for all of them.

@@ -1,5 +1,7 @@
 //! Saving a segment as a bitmap.
 
+use std::cell::Cell;
+
 use signin_engine::day::{MAX_DAYS, SECONDS_A_DAY};
 use signin_engine::source::Unpaused;
 use signin_engine::text::Quoted;
@@ -9,7 +11,7 @@ use super::segments::Segment;
 use crate::call::Call;
 use crate::dataset::plain_key;
 use crate::declaration::{Declaration, Effect};
-use crate::keyspace::Keyspace;
+use crate::keyspace::{Draft, Keyspace};
 use crate::reply::Reply;
 use crate::request::{Prepared, Request, Write};
 use crate::syntax::{AUDIENCE, CLOCK, NUMBERING, Opt, Value};
@@ -21,8 +23,8 @@ pub struct Store<'a> {
     destination: &'a [u8],
     /// How long the stored key lives.
     seconds: Option<u64>,
-    /// The segment's users, once they are prepared.
-    bitmap: Vec<u8>,
+    /// The segment's users, if there are any, from when they are prepared until the plan takes them.
+    bitmap: Cell<Option<Box<dyn Draft>>>,
     users: u64,
 }
 
@@ -44,7 +46,7 @@ impl<'a> Request<'a> for Store<'a> {
         ensure!(dataset.keys.pattern.day_named(destination).is_none(), "dest {shown} is one of the pattern's rosters");
         ensure!(dataset.numbering.map_name() != Some(destination), "dest {shown} is the ID map");
         let seconds = call.options.number(Opt::Ex, 1..=MAX_DAYS as u64 * SECONDS_A_DAY as u64)?;
-        Ok(Self { segment, destination, seconds, bitmap: Vec::new(), users: 0 })
+        Ok(Self { segment, destination, seconds, bitmap: None.into(), users: 0 })
     }
 }
 
@@ -61,16 +63,20 @@ impl Write for Store<'_> {
         // A destination that can't be written is refused before the scan, and checked again after it.
         self.permit(keyspace)?;
         let Segment { audience, conditions } = &self.segment;
-        (self.users, self.bitmap) = audience.query(keyspace, async |users| users.bitmap(conditions).await).await?;
+        let allocate = async |length| keyspace.draft(length).await;
+        let found = audience.query(keyspace, async |users| users.bitmap(conditions, allocate).await).await?;
+        if let Some((users, bitmap)) = found {
+            self.users = users;
+            self.bitmap.set(Some(bitmap));
+        }
         Ok(Prepared::Ready)
     }
 
     fn plan<'p, K: Keyspace>(&'p self, keyspace: &K, plan: &mut WritePlan<'p, K>) -> Result<()> {
         let destination = self.permit(keyspace)?;
-        if self.bitmap.is_empty() {
-            plan.remove(destination);
-        } else {
-            plan.replace(destination, &self.bitmap, self.seconds);
+        match self.bitmap.take() {
+            Some(bitmap) => plan.replace(destination, bitmap, self.seconds),
+            None => plan.remove(destination),
         }
         Ok(())
     }

@@ -19,6 +19,7 @@ mod counter;
 mod frequency;
 mod grid;
 mod hardware;
+mod intersection;
 mod lifecycle;
 mod pass;
 mod query;

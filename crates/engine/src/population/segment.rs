@@ -7,15 +7,16 @@ use super::block::{Block, Set};
 use super::buffer::BufferPool;
 use super::counter::{Counter, planes_for};
 use super::grid::Grid;
+use super::intersection::Intersection;
 use super::query::Population;
 use super::rosters::Rosters;
 use super::workload::{Workload, longest};
 use crate::day::Span;
 use crate::source::{Source, cost};
-use crate::vector::{Line, count_union};
+use crate::vector::{LINE, Line, count_union};
 use crate::{Result, ensure};
 
-/// For a condition that asks for every one of up to so many days, intersecting them is quicker than counting.
+/// For a condition that asks for all or none of up to so many days, intersecting them is quicker than counting.
 const FEW_DAYS: usize = 4;
 
 /// A user meets this with `least` to `most` checked-in days in `span`.
@@ -69,35 +70,47 @@ impl<S: Source> Population<'_, S> {
         Ok(bits)
     }
 
-    /// How many users meet all `conditions`, and their bitmap, which ends with the last of them.
-    pub async fn bitmap(&self, conditions: &[Condition]) -> Result<(u64, Vec<u8>)> {
+    /// How many users meet all `conditions`, and their bitmap, which ends with the last of them; `None` if there is
+    /// nobody. The bitmap is written into the zeros that `allocate` is asked for.
+    pub async fn bitmap<B: AsMut<[u8]>>(
+        &self,
+        conditions: &[Condition],
+        allocate: impl AsyncFn(usize) -> Result<B>,
+    ) -> Result<Option<(u64, B)>> {
         let segment = self.plan_segment(conditions).await?;
         let workload = segment.workload();
         let pool = BufferPool::default();
         let grid = Grid::new(self.source, self.hardware.backend, &workload, 1)?;
-        // Storing the bitmap makes a copy of it, so it needs twice its size.
-        self.source.reserve(2 * workload.extent)?;
-        let mut bitmap = Vec::with_capacity(workload.extent);
-        let mut size = 0;
-        // The end of the last block that has any user.
-        let mut used = 0;
-        for index in 0..grid.count() {
+        self.source.reserve(workload.extent)?;
+        let mut found = None;
+        // Going backward, the first user who turns up tells how long the bitmap is.
+        for index in (0..grid.count()).rev() {
             let block = grid.block(index, self.source, &pool);
-            let users = segment.users(&block).await?;
+            let mut users = segment.users(&block).await?;
+            if users.is_empty() {
+                continue;
+            }
+            let (size, bitmap) = match &mut found {
+                Some(found) => found,
+                None => {
+                    // In a copy, no write during a pause can change who is last.
+                    let copy = block.copy(&users).await?;
+                    let Some(length) = bytes_in_use(&copy) else { continue };
+                    users = Set::built(copy, true);
+                    found.insert((0, allocate(block.start + length).await?))
+                }
+            };
+            let rest = &mut bitmap.as_mut()[block.start..];
+            let length = rest.len().min(block.end - block.start);
             // The users are counted and copied without a pause in between, so that no write can make the two disagree.
             let copy = |users: &[&[Line]]| {
-                bitmap.extend_from_slice(&users[0].as_flattened()[..block.end - block.start]);
+                rest[..length].copy_from_slice(&users[0].as_flattened()[..length]);
                 count_union(block.backend, [users[0]], None)
             };
-            let count = block.with_lines([&users], copy).await?;
-            size += count;
-            if count > 0 {
-                used = block.end;
-            }
-            block.pace(2 * (block.end - block.start)).await?;
+            *size += block.with_lines([&users], copy).await?;
+            block.pace(length).await?;
         }
-        bitmap.truncate(bitmap[..used].iter().rposition(|byte| *byte != 0).map_or(0, |last| last + 1));
-        Ok((size, bitmap))
+        Ok(found)
     }
 
     async fn plan_segment(&self, conditions: &[Condition]) -> Result<Segment> {
@@ -144,26 +157,34 @@ impl Segment {
 
     /// The block's users who meet all conditions.
     async fn users<'a>(&self, block: &Block<'a>) -> Result<Set<'a>> {
-        let mut users = self.audience.in_block(block).await?;
+        let mut users = Intersection::new(block, self.audience.in_block(block).await?);
         for (condition, days) in &self.conditions {
-            if users.is_empty() {
-                break;
-            }
             let days = &self.rosters.inputs[days.clone()];
             let Condition { least, most, .. } = *condition;
-            if most == 0 {
-                users = block.and_not(&users, &block.union_of(days).await?).await?;
-            } else if least == 1 && most >= days.len() {
-                users = block.and(&users, &block.union_of(days).await?).await?;
-            } else if least == days.len() && least <= FEW_DAYS {
+            if days.len() <= FEW_DAYS && (most == 0 || least == days.len()) {
                 for day in days {
-                    users = block.and(&users, &block.stored(*day)).await?;
+                    users.narrow(block.stored(*day), most == 0).await?;
                 }
+                continue;
+            }
+            // The other conditions take longer, so it is worth finding out first whether anyone is left.
+            let so_far = users.users().await?;
+            if so_far.is_empty() {
+                break;
+            } else if most == 0 || (least == 1 && most >= days.len()) {
+                users.narrow(block.union_of(days).await?, most == 0).await?;
             } else {
-                users = Counter::of_days(block, days, self.most_days()).await?.between(least, most, &users).await?;
+                let counter = Counter::of_days(block, days, self.most_days()).await?;
+                users = Intersection::new(block, counter.between(least, most, &so_far).await?);
             }
         }
         block.pace(cost::STEP).await?;
-        Ok(users)
+        users.users().await
     }
+}
+
+/// How many bytes of `lines` there are up to the last user, or `None` if there is nobody.
+fn bytes_in_use(lines: &[Line]) -> Option<usize> {
+    let last = lines.iter().rposition(|line| *line != [0; LINE])?;
+    Some(last * LINE + lines[last].iter().rposition(|byte| *byte != 0)? + 1)
 }

@@ -76,7 +76,8 @@ impl Query {
                 Answer::List(population.scan(conditions, *cursor, *count).await?)
             }
             Self::Bitmap(conditions) => {
-                let (users, bitmap) = population.bitmap(conditions).await?;
+                let found = population.bitmap(conditions, async |length| Ok(vec![0; length])).await?;
+                let (users, bitmap) = found.unwrap_or_default();
                 Answer::Bitmap(users, bitmap)
             }
         })
