@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
 from statistics import median
+from typing import Literal
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from tests.harness import CLI, SERVER, Cluster, Server
 USERS = 1_000_000
 DAYS = [date(2025, 1, 1) + timedelta(days) for days in range(365)]
 ROSTER = ("--key", "sign:%Y%m%d")
+SHARDS = ("--key", "sign:{s%b}:%Y%m%d", "--ids", "sign:{s%b}:ids", "--shards", "16")
 LINES_A_WRITE = 100_000
 
 
@@ -50,13 +52,15 @@ def history_setbit(user: int, day: int) -> str:
 
 
 Line = Callable[[int, int], str]
+# What the rows of a file are sorted by.
+Order = Literal["day", "user", "nothing"]
 
 
 @dataclass(frozen=True)
 class Case:
     options: Sequence[str]
     line: Line = export_line
-    shuffled: bool = False
+    order: Order = "day"
     # What `redis-cli --pipe` sends for a row, where it can do the same work.
     alternative: Line | None = None
     servers: Callable[[], AbstractContextManager[Server | Cluster]] = Server
@@ -66,13 +70,15 @@ class Case:
 
 CASES = {
     "sorted": Case(ROSTER, alternative=roster_setbit),
-    "shuffled": Case(ROSTER, shuffled=True, alternative=roster_setbit),
+    "shuffled": Case(ROSTER, order="nothing", alternative=roster_setbit),
     "timestamps": Case((*ROSTER, "--tz", "Asia/Shanghai"), timestamp_line, alternative=roster_setbit),
     "history": Case(("--key", "sign:u:%u:%Y"), alternative=history_setbit),
-    "tags": Case(("--key", "sign:u:{%u}:%Y"), servers=Cluster),
+    "by-user": Case(("--key", "sign:u:%u:%Y"), order="user", alternative=history_setbit),
+    "tags": Case(("--key", "sign:u:{%u}:%Y"), order="user", servers=Cluster),
     "ids": Case((*ROSTER, "--ids", "sign:ids"), long_id_line),
+    "shards": Case(SHARDS, long_id_line, servers=Cluster),
     "cluster": Case(("--key", "sign:{b%b}:%Y%m%d", "--bucket-size", str(USERS // 16)), servers=Cluster),
-    "tenfold": Case(ROSTER, shuffled=True, times=10),
+    "tenfold": Case(ROSTER, order="nothing", times=10),
 }
 
 
@@ -83,21 +89,23 @@ class Files:
         self.directory = directory
         self.rows = rows
 
-    def get(self, line: Line, shuffled: bool) -> Path:
-        path = self.directory / f"{line.__name__}-{'shuffled' if shuffled else 'sorted'}-{self.rows}"
+    def get(self, line: Line, order: Order) -> Path:
+        path = self.directory / f"{line.__name__}-by-{order}-{self.rows}"
         if not path.exists():
             draft = path.with_suffix(".draft")
             with draft.open("w", newline="") as file:
-                file.writelines(self._text(line, shuffled))
+                file.writelines(self._text(line, order))
             draft.rename(path)
         return path
 
-    def _text(self, line: Line, shuffled: bool) -> Iterator[str]:
+    def _text(self, line: Line, order: Order) -> Iterator[str]:
         random = np.random.default_rng(1)
         users = random.integers(USERS, size=self.rows)
         days = random.integers(len(DAYS), size=self.rows)
-        if not shuffled:
+        if order == "day":
             days.sort()
+        elif order == "user":
+            users.sort()
         for start in range(0, self.rows, LINES_A_WRITE):
             part = slice(start, start + LINES_A_WRITE)
             yield "".join(map(line, users[part].tolist(), days[part].tolist()))
@@ -141,10 +149,10 @@ def measure(name: str, files: Files, repeats: int) -> str:
     ours: list[Run] = []
     theirs: list[Run] = []
     for _ in range(repeats):
-        rows = files.get(case.line, case.shuffled)
+        rows = files.get(case.line, case.order)
         ours.append(run(case, lambda url: [CLI, "--url", url, "import", *case.options], rows))
         if case.alternative:
-            commands = files.get(case.alternative, case.shuffled)
+            commands = files.get(case.alternative, case.order)
             theirs.append(run(case, lambda url: [SERVER.with_name("redis-cli"), "-u", url, "--pipe"], commands))
             if ours[-1].digest != theirs[-1].digest:
                 raise RuntimeError(f"{name}: the two ways wrote different data")

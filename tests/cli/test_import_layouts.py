@@ -51,6 +51,18 @@ def test_also(server, history, name):
     assert bits(server) == roster_bits(PAIRS) | {(name.format(user), year_bit(day)) for user, day in PAIRS}
 
 
+@pytest.mark.parametrize("key", ["s:%u:%Y%m", "s:{b%b}:%u:%Y%m"])
+def test_a_users_rows_that_lie_together_share_a_call(server, key):
+    long_run = [(1, FIRST_DAY + timedelta(days)) for days in range(300)]
+    short_runs = [(user, FIRST_DAY + timedelta(days)) for user in range(2, 50) for days in range(2)]
+    pairs = [*long_run, *short_runs, *[(150, FIRST_DAY)] * 3]
+    assert "397 new, 2 already there" in load(server.url, pairs, key=key).stdout
+    names = {user: key.replace("%b", str(user // 100)).replace("%u", str(user)) for user, _ in pairs}
+    assert bits(server) == {(day.strftime(names[user]), day.day - 1) for user, day in pairs}
+    # Two calls take the long run, one each day of the short runs, and one the last user.
+    assert server.info("commandstats")["cmdstat_signin.checkin"]["calls"] == 5
+
+
 def test_a_large_file_takes_many_calls_and_batches(server):
     pairs = [(user, FIRST_DAY + timedelta(user % 3)) for user in range(1_500_000)]
     assert "1,500,000 new" in load(server.url, pairs).stdout
@@ -61,7 +73,8 @@ def test_a_large_file_takes_many_calls_and_batches(server):
 def test_rows_scattered_over_many_buckets_and_days_all_arrive(server):
     pairs = [(bucket * 100, FIRST_DAY + timedelta(day)) for day in range(300) for bucket in range(500)]
     assert "150,000 new" in load(server.url, pairs, key=BUCKETED).stdout
-    assert server.call("DBSIZE") == 150_000
+    # Each bucket has a guard record too.
+    assert server.call("DBSIZE") == 150_000 + 500
 
 
 def test_ids_keep_any_text(server):
@@ -115,10 +128,10 @@ def test_keys_that_make_no_sense(server, key, options, cause):
     assert server.call("DBSIZE") == 0
 
 
-@pytest.mark.parametrize("user", ["a}b", "%Y"])
-def test_a_user_cannot_change_the_pattern(server, user):
-    load(server.url, [(user, date(2025, 1, 1))], key="u:{%u}:%Y")
-    assert bits(server) == {(f"u:{{{user}}}:2025", 0)}
+def test_a_user_cannot_change_the_pattern(server):
+    load(server.url, [("a}b", date(2025, 1, 1))], key="u:{%u}:%Y")
+    assert "itself a pattern" in load(server.url, [("%Y", date(2025, 1, 1))], key="u:{%u}:%Y", code=REFUSED).stderr
+    assert bits(server) == {("u:{a}b}:2025", 0)}
 
 
 def test_on_a_cluster_the_tool_fills_in_the_users_tag(closing):

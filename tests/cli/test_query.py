@@ -126,6 +126,7 @@ def test_a_single_servers_replica(server, closing):
 
 def test_a_count_of_buckets_replaces_the_search_and_is_checked(server):
     load(server.url, [(1, FIRST_DAY), (150, FIRST_DAY)], key=BUCKETED)
+    server.call("CONFIG", "RESETSTAT")
     assert merged_at(server.url, "--buckets", 2) == [{"users": 2}]
     assert "cmdstat_scan" not in server.info("commandstats")
     assert "too few" in ask(server.url, f"ACTIVE {RANGE}", "--buckets", 1, key=BUCKETED, code=USAGE).stderr

@@ -36,9 +36,23 @@ def start(url, *words, **streams):
     return subprocess.Popen(command, text=True, env=ENVIRONMENT, **{**pipes, **streams})
 
 
+def as_file(pairs):
+    return "user,day\n" + "".join(f"{user},{day}\n" for user, day in pairs)
+
+
+def define(url, key, options, **settings):
+    return run(url, "define", "--key", key, *options.split(), **settings)
+
+
+def table(url, key, command, *options):
+    """The rows of a query that is told nothing of the key's layout."""
+    name, *arguments = command.split()
+    return json.loads(run(url, "query", "--format", "json", *options, name, key, *arguments).stdout)
+
+
 def load(url, rows, *options, key=ROSTER, **settings):
     """Imports (user, day) pairs, or the text of a file."""
-    text = rows if isinstance(rows, str | bytes) else "user,day\n" + "".join(f"{user},{day}\n" for user, day in rows)
+    text = rows if isinstance(rows, str | bytes) else as_file(rows)
     size = ["--bucket-size", BUCKET_SIZE] if "%b" in key else []
     return run(url, "import", "--key", key, *size, *options, stdin=text, **settings)
 

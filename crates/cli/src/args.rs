@@ -3,7 +3,7 @@
 use clap::{Parser, Subcommand};
 use clap_complete::Shell;
 
-use crate::{import, query, report, server};
+use crate::{define, import, query, report, server};
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -14,7 +14,7 @@ Exit codes:
   4  a server can't be reached, refused the login, or may have lost writes
   5  a server lacks the signin module";
 
-/// Import check-ins, query all buckets at once and write reports, on a server or cluster with the signin module
+/// Define keys, import check-ins, query all buckets or shards at once and write reports, with the signin module
 #[derive(Parser)]
 #[command(name = env!("CARGO_PKG_NAME"), version, after_help = EXIT_CODES, max_term_width = 110)]
 pub struct Args {
@@ -26,9 +26,11 @@ pub struct Args {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Record the layout and defaults of a pattern, or of all its buckets or shards, so that --key is enough
+    Define(define::Args),
     /// Stream (user, day or timestamp) rows from a CSV or TSV export into any layout
     Import(import::Args),
-    /// Run a population command on all buckets and merge the replies
+    /// Run a population command on all buckets or shards and merge the replies
     Query(query::Args),
     /// Write a self-contained HTML report on activity, retention and streaks
     Report(report::Args),

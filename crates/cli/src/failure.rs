@@ -49,6 +49,11 @@ pub fn tell_user(message: impl fmt::Display) {
 }
 
 impl Failure {
+    /// Whether the server's ACL has refused a command or a key.
+    pub fn is_denial(&self) -> bool {
+        self.cause == Cause::Refused && self.message.starts_with("NOPERM")
+    }
+
     /// Names what the failure is about.
     pub fn about(self, subject: impl fmt::Display) -> Self {
         Self { message: format!("{subject}: {self}"), ..self }

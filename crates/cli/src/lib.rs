@@ -1,6 +1,8 @@
 //! signin-cli: history into the module, and answers out of it.
 
 mod args;
+mod dataset;
+mod define;
 pub mod failure;
 pub mod file;
 mod import;
@@ -40,6 +42,7 @@ pub fn main() -> ExitCode {
 
 fn run(Args { connection, command }: Args) -> Result<()> {
     match command {
+        Command::Define(args) => define::run(&connection, &args),
         Command::Import(args) => import::run(&connection, &args),
         Command::Query(args) => query::run(&connection, &args),
         Command::Report(args) => report::run(&connection, &args),

@@ -16,4 +16,4 @@ pub use days::{Days, Problem};
 pub use options::FormatOptions;
 pub use records::{Quoting, Records};
 pub use rows::{Row, Rows};
-pub use users::Users;
+pub use users::{User, Users};

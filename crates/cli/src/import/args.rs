@@ -2,8 +2,11 @@
 
 use std::path::PathBuf;
 
+use signin_commands::syntax::Opt;
+
+use crate::dataset::{Definition, LayoutOptions};
 use crate::file::FormatOptions;
-use crate::options::{DayOptions, bucket_size};
+use crate::options::DayOptions;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -38,22 +41,23 @@ pub struct Args {
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Keys")]
 pub struct KeyOptions {
-    /// Key pattern, such as 'sign:%Y%m%d'; its hash tag may hold %b (the bucket) or %u (the user)
+    /// Key pattern, such as 'sign:%Y%m%d'; its hash tag may hold %b (the bucket or shard) or %u (the user)
     #[arg(long, value_name = "PATTERN")]
     pub key: String,
-    /// A further pattern to write, all or none; may be repeated
+    /// A further pattern to write, beside the recorded ones; may be repeated
     #[arg(long, value_name = "PATTERN")]
     pub also: Vec<String>,
-    /// Users in a bucket, for a pattern with %b
-    #[arg(long, value_name = "USERS", value_parser = bucket_size, conflicts_with = "ids")]
-    pub bucket_size: Option<u64>,
-    /// ID map that gives a roster's bits to users that are any text, such as UUIDs or 64-bit IDs
-    #[arg(long, value_name = "KEY")]
-    pub ids: Option<String>,
-    /// The day of bit 0, for a pattern without date fields
-    #[arg(long, value_name = "DAY")]
-    pub origin: Option<String>,
-    /// The bit of the first day in a month or year history [default: 0]
-    #[arg(long, value_name = "0|1", value_parser = clap::value_parser!(u8).range(0..=1))]
-    pub first_bit: Option<u8>,
+    #[command(flatten)]
+    pub layout: LayoutOptions,
+}
+
+impl Args {
+    /// What the options say of the keys.
+    pub fn given(&self) -> Definition {
+        let mut given = Definition::default();
+        self.keys.layout.add_to(&mut given);
+        self.days.add_to(&mut given);
+        given.give(Opt::Also, &self.keys.also);
+        given
+    }
 }

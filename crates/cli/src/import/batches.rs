@@ -1,25 +1,34 @@
-//! Groups rows by day and bucket into calls, and calls into batches, in bounded memory.
+//! Groups rows into calls, and calls into batches, in bounded memory.
+//!
+//! Rows share a call with others of their day and bucket. For histories, one user's rows that lie together share one
+//! instead, so that the server finds that user's key only once.
 
 use std::mem::take;
 
 use foldhash::HashMap;
 use signin_engine::Result;
+use signin_engine::day::Day;
 
-use super::target::{PackedUsers, Place, Target};
+use super::calls::Calls;
+use super::target::{Place, Target};
 use super::used_ids::UsedIds;
-use crate::file::Row;
-use crate::server::Call;
+use crate::file::{Row, User};
+use crate::server::{Call, PackedWords};
 
 /// Rows wait for others of their day and bucket until they take this much. More makes fewer calls of shuffled rows.
 const MAX_WAITING_BYTES: usize = 16 << 20;
 /// What a group takes beside its users.
 const GROUP_BYTES: usize = 128;
 const BATCH_BYTES: usize = 4 << 20;
+/// With fewer rows than this, a call for one user costs the server more than finding the key for each row.
+const MIN_DATES: usize = 3;
 
 /// Where a call's rows came from.
 #[derive(Clone, Copy)]
 pub struct Source {
+    /// The day is that of the first row if they are all one user's.
     pub place: Place,
+    pub is_one_user: bool,
     pub rows: usize,
     /// This user decides how long the roster gets, and is the likeliest to be refused.
     pub highest_user: u64,
@@ -42,14 +51,27 @@ pub struct Batch {
 /// The rows that will share a call.
 #[derive(Default)]
 struct Group {
-    users: PackedUsers,
+    users: PackedWords,
     highest_user: u64,
     line: u64,
+}
+
+/// The latest rows, which are all one user's.
+#[derive(Default)]
+struct Run {
+    user: Vec<u8>,
+    user_number: u64,
+    /// The day and the line of each row.
+    rows: Vec<(Day, u64)>,
+    /// The days as a call names them. This is only a buffer.
+    packed_days: PackedWords,
 }
 
 /// Takes rows, and gives batches.
 pub struct Batcher<'a> {
     target: &'a Target,
+    calls: Calls<'a>,
+    run: Run,
     groups: HashMap<Place, Group>,
     /// The memory of all the groups' users.
     waiting_bytes: usize,
@@ -62,6 +84,8 @@ impl<'a> Batcher<'a> {
     pub fn new(target: &'a Target) -> Self {
         Self {
             target,
+            calls: Calls::new(target),
+            run: Run::default(),
             groups: HashMap::default(),
             waiting_bytes: 0,
             used_ids: UsedIds::new(),
@@ -72,6 +96,48 @@ impl<'a> Batcher<'a> {
 
     #[inline]
     pub fn add(&mut self, row: Row) -> Result<()> {
+        if self.target.takes_dates { self.add_to_run(row) } else { self.add_to_group(row) }
+    }
+
+    #[inline]
+    fn add_to_run(&mut self, row: Row) -> Result<()> {
+        let goes_on = self.run.rows.first().is_some_and(|(first_day, _)| {
+            self.run.user == row.user.text
+                && self.run.rows.len() < self.target.rows_per_call
+                && self.target.is_expired(*first_day) == self.target.is_expired(row.day)
+        });
+        if !goes_on {
+            self.end_run()?;
+            row.user.text.clone_into(&mut self.run.user);
+            self.run.user_number = row.user.number;
+        }
+        self.run.rows.push((row.day, row.line));
+        Ok(())
+    }
+
+    /// Makes a call of the run or, if it is short, adds its rows to the groups.
+    fn end_run(&mut self) -> Result<()> {
+        let mut run = take(&mut self.run);
+        let user = User { text: &run.user, number: run.user_number };
+        if let Some(&(day, line)) = run.rows.first()
+            && (run.rows.len() >= MIN_DATES || self.target.tag_per_user)
+        {
+            run.packed_days.clear();
+            run.rows.iter().for_each(|(day, _)| run.packed_days.push(&day.spelled()));
+            let place = self.target.place(Row { user, day, line });
+            let call = self.calls.for_user(place, user.text, &run.packed_days)?;
+            let rows = run.rows.len();
+            self.add_call(call, Source { place, is_one_user: true, rows, highest_user: user.number, line });
+        } else {
+            run.rows.iter().try_for_each(|&(day, line)| self.add_to_group(Row { user, day, line }))?;
+        }
+        run.rows.clear();
+        self.run = run;
+        Ok(())
+    }
+
+    #[inline]
+    fn add_to_group(&mut self, row: Row) -> Result<()> {
         if let Some(bit) = self.target.bit(row.user.number) {
             self.used_ids.add(bit);
         }
@@ -84,24 +150,29 @@ impl<'a> Batcher<'a> {
             group.highest_user = row.user.number;
             group.line = row.line;
         }
-        if group.users.count() == self.target.users_per_call {
+        if group.users.count() == self.target.rows_per_call {
             let full = take(group);
-            self.add_call(place, row.user.text, &full)?;
+            self.end_group(place, &full)?;
             self.waiting_bytes -= full.users.memory();
         }
         if self.waiting_bytes + self.groups.len() * GROUP_BYTES > MAX_WAITING_BYTES {
-            self.flush()?;
+            self.flush_groups()?;
         }
         Ok(())
     }
 
     /// Makes all waiting rows ready.
     pub fn flush(&mut self) -> Result<()> {
+        self.end_run()?;
+        self.flush_groups()
+    }
+
+    fn flush_groups(&mut self) -> Result<()> {
         let mut groups: Vec<_> = self.groups.drain().filter(|(_, group)| group.users.count() > 0).collect();
         // With the calls in a fixed order, an ID map numbers the users of a file alike every time.
         groups.sort_unstable_by_key(|(place, _)| *place);
         for (place, group) in groups {
-            self.add_call(place, b"", &group)?;
+            self.end_group(place, &group)?;
         }
         self.waiting_bytes = 0;
         if !self.batch.calls.is_empty() {
@@ -119,17 +190,20 @@ impl<'a> Batcher<'a> {
         take(&mut self.ready)
     }
 
-    /// `last_user` matters only where each user has a call of their own.
-    fn add_call(&mut self, place: Place, last_user: &[u8], group: &Group) -> Result<()> {
-        let call = self.target.call(place, last_user, &group.users)?;
+    fn end_group(&mut self, place: Place, Group { users, highest_user, line }: &Group) -> Result<()> {
+        let call = self.calls.for_day(place, users)?;
+        let rows = users.count();
+        self.add_call(call, Source { place, is_one_user: false, rows, highest_user: *highest_user, line: *line });
+        Ok(())
+    }
+
+    fn add_call(&mut self, call: Call, source: Source) {
         self.batch.bytes += call.packed.capacity();
         self.batch.calls.push(call);
-        let rows = group.users.count();
-        self.batch.sources.push(Source { place, rows, highest_user: group.highest_user, line: group.line });
+        self.batch.sources.push(source);
         if self.batch.bytes >= BATCH_BYTES {
             self.complete_batch();
         }
-        Ok(())
     }
 
     fn complete_batch(&mut self) {

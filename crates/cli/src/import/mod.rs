@@ -2,10 +2,12 @@
 
 mod args;
 mod batches;
+mod calls;
 mod destination;
 mod growth;
 mod held_rows;
 mod input;
+mod new_parts;
 mod progress;
 mod reader;
 mod sender;
@@ -19,6 +21,7 @@ use std::time::Instant;
 
 use indicatif::ProgressBar;
 
+use crate::dataset::KeyPattern;
 use crate::failure::{Cause, Failure, Result, require};
 use crate::file::{Columns, Days, Records, Rows, Users};
 use crate::numbers::counted;
@@ -50,10 +53,12 @@ fn import(connection: &server::Options, args: &Args, progress_bar: &ProgressBar)
     progress.report_on_signal(progress_bar.clone())?;
 
     let input = Input::open(&args.file, args.format.encoding, progress_bar).map_err(in_file)?;
-    let Destination { server, clock, max_bit } = progress_bar.suspend(|| Destination::connect(connection, args))?;
+    let key = KeyPattern::new(&args.keys.key)?;
+    let Destination { server, definition, from_records, new_parts, clock, max_bit } =
+        progress_bar.suspend(|| Destination::connect(connection, args, &key))?;
     let days = Days::new(clock, args.format.date_format.clone(), args.format.file_tz.clone())?;
     let on_cluster = server.as_ref().is_some_and(Server::is_cluster);
-    let target = Target::new(&args.keys, args.days.words(), days.clock(), on_cluster)?;
+    let target = Target::new(key, &definition, days.clock(), on_cluster)?;
     let columns = Columns::find(&input.head, &args.format, &days).map_err(in_file)?;
     let records = Records::new(input.into_stream(), columns.delimiter, args.format.quoting);
     let users = Users { numeric: target.needs_numbers(), verbatim: args.format.verbatim_users };
@@ -63,6 +68,7 @@ fn import(connection: &server::Options, args: &Args, progress_bar: &ProgressBar)
         writer: server.map(Writer::new),
         dry_run: args.dry_run,
         growth: Growth::watch(&target, max_bit).filter(|_| !args.allow_sparse),
+        new_parts,
         progress: &progress,
     };
     let outcome = thread::scope(|scope| {
@@ -92,7 +98,7 @@ fn import(connection: &server::Options, args: &Args, progress_bar: &ProgressBar)
         Some(acknowledged) => Failure { message: format!("{failure}\n{}", acknowledged.describe_stop()), ..failure },
         None => failure,
     })?;
-    let printed = writeln!(io::stdout(), "{}", tally.summary(&rows, acknowledged, started.elapsed()));
+    let printed = writeln!(io::stdout(), "{}", tally.summary(&rows, &from_records, acknowledged, started.elapsed()));
     // Bad rows decide the exit code even if nobody reads the summary.
     require!(args.skip_bad_rows || tally.bad_rows == 0, File, "{name} has {}", counted(tally.bad_rows, "bad row"));
     Ok(printed?)

@@ -64,6 +64,7 @@ impl Reader<'_> {
             return self.reject(error.into(), row.line);
         }
         self.tally.add(row.day);
+        self.tally.expired_rows += u64::from(self.target.is_expired(row.day));
         self.batcher.add(row)?;
         if self.batcher.has_ready() {
             self.sender.send(self.batcher.take_ready())?;

@@ -7,6 +7,7 @@ use redis::from_redis_value;
 
 use super::batches::{Batch, Source};
 use super::growth::Growth;
+use super::new_parts::NewParts;
 use super::progress::Progress;
 use crate::failure::{Cause, Failure, Result, failure};
 use crate::server::Writer;
@@ -22,6 +23,8 @@ pub struct Delivery<'a> {
     pub dry_run: bool,
     /// `None` if rosters may grow freely.
     pub growth: Option<Growth<'a>>,
+    /// `None` if the keys have no buckets or shards.
+    pub new_parts: Option<NewParts>,
     pub progress: &'a Progress,
 }
 
@@ -75,8 +78,17 @@ impl Delivery<'_> {
     }
 
     fn write(&mut self, batch: &Batch) -> Result<()> {
-        let Some(writer) = self.writer.as_mut().filter(|_| !self.dry_run) else { return Ok(()) };
+        let Some(writer) = &mut self.writer else { return Ok(()) };
+        let definitions = self.new_parts.as_mut().map(|parts| parts.check(batch, writer.server())).transpose()?;
+        if self.dry_run {
+            return Ok(());
+        }
         self.progress.acknowledged().begun = true;
+        if let Some(calls) = definitions.filter(|calls| !calls.is_empty()) {
+            // A login that may not define still writes the right bits, since the calls spell out every option.
+            let mut refusals = writer.write(&calls)?.answers.into_iter().filter_map(Result::err);
+            refusals.find(|failure| !failure.is_denial()).map_or(Ok(()), Err)?;
+        }
         let written = writer.write(&batch.calls)?;
         let mut acknowledged = self.progress.acknowledged();
         let mut refusal = None;
@@ -101,5 +113,6 @@ fn with_rows(failure: Failure, source: &Source) -> Failure {
     if failure.cause != Cause::Refused {
         return failure;
     }
-    failure.about(format_args!("the server refused the rows of {}, among them line {}", source.place.day, source.line))
+    let whose = if source.is_one_user { "one user".into() } else { source.place.day.to_string() };
+    failure.about(format_args!("the server refused the rows of {whose}, among them line {}", source.line))
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use signin_engine::day::{Day, Span};
 
 use super::progress::Acknowledged;
+use crate::dataset::Definition;
 use crate::file::Rows;
 use crate::numbers::{counted, grouped};
 
@@ -14,12 +15,14 @@ pub struct Tally {
     pub bad_rows: u64,
     /// Titles, repeated headers and rows of empty cells.
     pub other_rows: u64,
+    /// Good rows that are older than `KEEP` allows in the first pattern.
+    pub expired_rows: u64,
     days: Span,
 }
 
 impl Tally {
     pub fn new() -> Self {
-        Self { rows: 0, bad_rows: 0, other_rows: 0, days: Span::new(Day::LAST, Day::FIRST) }
+        Self { rows: 0, bad_rows: 0, other_rows: 0, expired_rows: 0, days: Span::new(Day::LAST, Day::FIRST) }
     }
 
     /// Counts a good row.
@@ -30,7 +33,13 @@ impl Tally {
     }
 
     /// The lines that end an import. `acknowledged` is `None` after a dry run.
-    pub fn summary(&self, file: &Rows, acknowledged: Option<Acknowledged>, took: Duration) -> String {
+    pub fn summary(
+        &self,
+        file: &Rows,
+        from_records: &Definition,
+        acknowledged: Option<Acknowledged>,
+        took: Duration,
+    ) -> String {
         let rows = counted(self.rows, "row");
         let seconds = took.as_secs_f64();
         let mut summary = match acknowledged {
@@ -43,9 +52,12 @@ impl Tally {
             }
         };
         let not_data = || format!("{} (title, blank or the header again)", counted(self.other_rows, "row"));
+        let expired = || format!("{}, which only the ALSO patterns hold", counted(self.expired_rows, "row"));
         let details = [
             ("check-ins:", acknowledged.map(describe_checkins)),
             ("days:", (!self.days.is_empty()).then(|| format!("{} to {}", self.days.first, self.days.last))),
+            ("recorded:", Some(from_records.to_string()).filter(|options| !options.is_empty())),
+            ("past KEEP:", (self.expired_rows > 0).then(expired)),
             ("dates:", file.days.describe_order()),
             ("times:", file.days.describe_zones()),
             ("columns:", Some(file.columns.describe())),

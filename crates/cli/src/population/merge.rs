@@ -1,4 +1,4 @@
-//! Merges the replies of buckets into the one that a single roster of all users would give.
+//! Merges the replies of buckets or shards into the one that a single roster of all users would give.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -9,7 +9,7 @@ use signin_commands::declaration::Merge;
 use super::request::Request;
 use crate::failure::{Failure, Result, failure};
 
-/// Merges two replies to `request`. `earlier` is from the buckets with lower indexes.
+/// Merges two replies to `request`. `earlier` is from the parts with lower indexes.
 pub fn merge(request: &Request, earlier: Value, later: Value) -> Result<Value> {
     match request.report.merge {
         Merge::Sum => sum(earlier, later),
@@ -50,8 +50,8 @@ fn sum_by_first_cell(rows: Vec<Value>) -> Result<Value> {
     sums.into_iter().map(row).collect::<Result<_>>().map(Value::Array)
 }
 
-/// The `wanted` rows with the highest second cell. The sort is stable, so a tie goes to the lower bucket, and within a
-/// bucket to the lower bit.
+/// The `wanted` rows with the highest second cell. The sort is stable, so a tie goes to the lower part, and within a
+/// part to the lower bit.
 fn best(rows: Vec<Value>, wanted: usize) -> Result<Value> {
     let mut scored = rows.into_iter().map(|row| Ok((number_in(&row, 1)?, row))).collect::<Result<Vec<_>>>()?;
     scored.sort_by_key(|(score, _)| Reverse(*score));

@@ -6,7 +6,6 @@ use std::collections::BTreeSet;
 
 use redis::Value;
 use signin_commands::syntax;
-use signin_engine::bucket::Bucket;
 use signin_engine::day::{Day, Span};
 use signin_engine::pattern::Pattern;
 use signin_engine::text::Quoted;
@@ -20,12 +19,12 @@ const NAMES_AT_ONCE: usize = 1000;
 /// Holidays and freezes may be booked ahead, so a pattern's only key may be next year's.
 const DAYS_AHEAD: i32 = 366;
 
-/// Fails on the first input of the `requests` that has no key in any of `buckets`.
-pub fn check(server: &mut Server, requests: &[Request], buckets: &[Option<Bucket>], today: Day) -> Result<()> {
+/// Fails on the first input of the `requests` that has no key in any of `parts`.
+pub fn check(server: &mut Server, requests: &[Request], parts: &[u64], today: Day) -> Result<()> {
     let days = Span::new(Day::FIRST, Day::LAST.min(today + DAYS_AHEAD));
     let mut checked = BTreeSet::new();
     for input in requests.iter().flat_map(Request::inputs).filter(|input| checked.insert(&input.name.text)) {
-        match has_a_key(server, &input, buckets, days) {
+        match has_a_key(server, &input, parts, days) {
             Ok(true) => {}
             Ok(false) => return Err(missing(&input)),
             // A login that may run only the module's commands still gets its answer.
@@ -42,15 +41,15 @@ pub fn check(server: &mut Server, requests: &[Request], buckets: &[Option<Bucket
 /// The error for an input that has no key.
 pub fn missing(input: &Input) -> Failure {
     let name = Quoted(input.name.text.as_bytes());
-    let place = if input.name.is_template { " in any bucket" } else { "" };
+    let place = if input.name.is_template { " in any bucket or shard" } else { "" };
     let subject = input.option.map_or(name.to_string(), |option| format!("{} {name}", option.keyword()));
     failure!(Usage, "no key matches {subject}{place}; check the spelling, or give --allow-missing to read it as empty")
 }
 
-fn has_a_key(server: &mut Server, input: &Input, buckets: &[Option<Bucket>], days: Span) -> Result<bool> {
-    let buckets = if input.name.is_template { buckets } else { &[None] };
-    for bucket in buckets {
-        let text = input.name.text_for(*bucket)?;
+fn has_a_key(server: &mut Server, input: &Input, parts: &[u64], days: Span) -> Result<bool> {
+    let parts = if input.name.is_template { parts } else { &[0] };
+    for part in parts {
+        let text = input.name.text_for(*part)?;
         let found = match input.name.kind {
             syntax::Value::Key(_) => any_exists(server, [text].into_iter())?,
             _ => {

@@ -1,13 +1,13 @@
-//! One report as the user wrote it, and as each bucket must get it. The command table says what each word is.
+//! One report as the user wrote it, and as each bucket or shard must get it. The command table says what each word is.
 
 use signin_commands::declaration::{Report, RowShape};
 use signin_commands::options::Options;
-use signin_commands::syntax::{CLOCK, MAX_USERS, NUMBERING, Opt, Value};
+use signin_commands::syntax::{CLOCK, MAX_USERS, Opt, Value};
 use signin_commands::table::Command;
-use signin_engine::bucket::Bucket;
-use signin_engine::pattern::{Layout, Pattern};
+use signin_engine::pattern::{Layout, Pattern, Template};
 use signin_engine::text::Quoted;
 
+use crate::dataset::fill;
 use crate::failure::{Result, failure, require};
 use crate::options::option;
 
@@ -16,22 +16,19 @@ pub struct Argument {
     pub text: String,
     /// What the command table says that it is.
     pub kind: Value,
-    /// Whether it is a key or pattern with `%b`, so that each bucket has keys of its own.
+    /// Whether it is a key or pattern with `%b`, so that each part has keys of its own.
     pub is_template: bool,
 }
 
 impl Argument {
     fn new(text: &[u8], kind: Value) -> Self {
-        let is_template = matches!(kind, Value::Key(_) | Value::Pattern(_)) && Bucket::is_template(text);
+        let is_template = matches!(kind, Value::Key(_) | Value::Pattern(_)) && Template::is_meant(text);
         Self { text: String::from_utf8_lossy(text).into(), kind, is_template }
     }
 
-    /// The argument as one bucket gets it.
-    pub fn text_for(&self, bucket: Option<Bucket>) -> Result<Vec<u8>> {
-        match bucket.filter(|_| self.is_template) {
-            Some(bucket) => Ok(bucket.fill(self.text.as_bytes())?),
-            None => Ok(self.text.clone().into()),
-        }
+    /// The argument as one part gets it.
+    pub fn text_for(&self, part: u64) -> Result<Vec<u8>> {
+        Ok(if self.is_template { fill(&self.text, part)? } else { self.text.clone().into() })
     }
 
     /// Whether it names keys whose bits stand for users. A history, such as one of holidays, suits all buckets.
@@ -141,11 +138,11 @@ impl Request {
         CLOCK.iter().flat_map(|&clock| option(clock, self.value(clock))).collect()
     }
 
-    /// The whole command for one bucket, or for a roster without buckets.
-    pub fn words_for(&self, bucket: Option<Bucket>) -> Result<Vec<Vec<u8>>> {
-        let mut words = vec![self.command.declaration().name.into(), self.key.text_for(bucket)?];
+    /// The command with its keys filled in for one part.
+    pub fn words_for(&self, part: u64) -> Result<Vec<Vec<u8>>> {
+        let mut words = vec![self.command.declaration().name.into(), self.key.text_for(part)?];
         for operand in &self.operands {
-            words.push(operand.text_for(bucket)?);
+            words.push(operand.text_for(part)?);
         }
         for (option, values) in &self.options {
             words.push(option.keyword().into());
@@ -153,11 +150,8 @@ impl Request {
                 words.push(values.len().to_string().into());
             }
             for value in values {
-                words.push(value.text_for(bucket)?);
+                words.push(value.text_for(part)?);
             }
-        }
-        if let Some(bucket) = bucket {
-            words.extend(["BUCKET".into(), bucket.index.to_string(), bucket.size.to_string()].map(Into::into));
         }
         Ok(words)
     }
@@ -168,27 +162,28 @@ impl Request {
 
     /// Checks that the key is a roster, and that all keys with users have `%b` if the roster has.
     fn check_keys(&self) -> Result<()> {
-        let any_bucket = Some(Bucket::of(0, 1));
         require!(
-            Pattern::parse(&self.key.text_for(any_bucket)?)?.layout() == Layout::Roster,
+            Pattern::parse(&self.key.text_for(0)?)?.layout() == Layout::Roster,
             Usage,
             "{} is not a roster: population commands need a key a day, with %d, %j or %F, as in sign:%Y%m%d",
             Quoted(self.key.text.as_bytes())
         );
         if !self.key.is_template {
-            return Ok(());
+            let template = self.templates().next().map(str::as_bytes);
+            return template
+                .map_or(Ok(()), |name| Err(failure!(Usage, "{} has %b, but the roster has none", Quoted(name))));
         }
-        for &option in NUMBERING {
-            require!(!self.has(option), Usage, "a key with %b takes --bucket-size, and no {}", option.keyword());
+        for (option, flag) in [(Opt::Bucket, "--bucket-size"), (Opt::Shard, "--shards")] {
+            require!(!self.has(option), Usage, "a key with %b takes {flag}, and no {}", option.keyword());
         }
         for argument in self.arguments() {
             require!(
                 argument.is_template || !argument.holds_users(),
                 Usage,
-                "{} needs %b in its hash tag: each bucket has bits of its own",
+                "{} needs %b in its hash tag: each bucket or shard has bits of its own",
                 Quoted(argument.text.as_bytes())
             );
-            argument.text_for(any_bucket)?;
+            argument.text_for(0)?;
         }
         Ok(())
     }
@@ -208,7 +203,7 @@ mod tests {
 
     fn for_bucket_3(command: Command, arguments: &str) -> String {
         let words = Request::new(command, "s:{b%b}:%F", arguments.split(' ').map(Into::into).collect())
-            .and_then(|request| request.words_for(Some(Bucket { index: 3, size: 10 })));
+            .and_then(|request| request.words_for(3));
         words.map_or_else(|failure| failure.message, |words| String::from_utf8(words.join(&b' ')).unwrap())
     }
 
@@ -216,11 +211,11 @@ mod tests {
     fn only_keys_are_filled_in() {
         assert_eq!(
             for_bucket_3(Command::Tiers, "a b levels {%b}:1 filter paid:{b%b}"),
-            "SIGNIN.TIERS s:{b3}:%F a b LEVELS {%b}:1 FILTER paid:{b3} BUCKET 3 10"
+            "SIGNIN.TIERS s:{b3}:%F a b LEVELS {%b}:1 FILTER paid:{b3}"
         );
         assert_eq!(
             for_bucket_3(Command::Top, "5 GRACE EXCUSE off:%Y EXCUSE ice:{b%b}:%F"),
-            "SIGNIN.TOP s:{b3}:%F 5 GRACE EXCUSE off:%Y EXCUSE ice:{b3}:%F BUCKET 3 10"
+            "SIGNIN.TOP s:{b3}:%F 5 GRACE EXCUSE off:%Y EXCUSE ice:{b3}:%F"
         );
     }
 

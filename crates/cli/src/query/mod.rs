@@ -1,4 +1,4 @@
-//! `signin-cli query`: one population command, on all buckets.
+//! `signin-cli query`: one population command, on all buckets or shards.
 
 mod commands;
 mod output;
@@ -13,6 +13,7 @@ use signin_commands::syntax::Opt;
 use signin_commands::table::Command;
 use tempfile::{SpooledTempFile, spooled_tempfile};
 
+use crate::dataset::Definition;
 use crate::failure::Result;
 use crate::population::{self, Population, Request};
 use crate::server;
@@ -24,7 +25,7 @@ const EXAMPLES: &str = "\
 Examples:
   signin-cli query ACTIVE 'sign:%Y%m%d' today-29 today
   signin-cli query RETENTION 'sign:%Y%m%d' today-90 today BY week NEW PERIODS 4
-  signin-cli query --bucket-size 1000000 TOP 'sign:{b%b}:%Y%m%d' 10 FILTER 'paid:{b%b}'
+  signin-cli query TOP 'sign:{b%b}:%Y%m%d' 10 FILTER 'paid:{b%b}'
   signin-cli query --format csv SCAN 'sign:%Y%m%d' DAYS today-7 yesterday 7 7 DAYS today today 0 0";
 
 #[derive(clap::Args)]
@@ -70,7 +71,8 @@ pub fn respell_negative_offsets(words: impl IntoIterator<Item = OsString>) -> Ve
 /// Runs the query and prints its answer.
 pub fn run(connection: &server::Options, args: &Args) -> Result<()> {
     let request = Request::new(args.command, &args.key, args.arguments.clone())?;
-    let mut population = Population::open(connection, &args.population, std::slice::from_ref(&request))?;
+    let mut population =
+        Population::open(connection, &args.population, std::slice::from_ref(&request), Definition::default())?;
     // Nothing is printed until every bucket has answered, so a part is never taken for the whole.
     let mut answer = population.on_one_day(|population, _| answer(population, &request, args.format))?;
     answer.rewind()?;

@@ -11,7 +11,7 @@ use crate::population;
 const EXAMPLES: &str = "\
 Examples:
   signin-cli report --key 'sign:%Y%m%d' --output report.html
-  signin-cli report --key 'sign:{b%b}:%Y%m%d' --bucket-size 1000000 --from today-90 --filter 'paid:{b%b}'";
+  signin-cli report --key 'sign:{b%b}:%Y%m%d' --from today-90 --filter 'paid:{b%b}'";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -34,7 +34,7 @@ pub struct Args {
     /// The period of cohorts and the lifecycle [default: what suits the range]
     #[arg(long, value_name = "PERIOD", value_parser = ["day", "week", "month"], ignore_case = true)]
     pub by: Option<String>,
-    /// The first day of a week [default: the server's signin.week-start]
+    /// The first day of a week [default: as recorded, or the server's signin.week-start]
     #[arg(long, value_name = "WEEKDAY", value_parser = checked(Weekday::parse))]
     pub week_start: Option<String>,
     /// Tiers by days in the last 30, such as low:1,regular:9,high:26 [default: the server's signin.tiers]
@@ -49,7 +49,7 @@ pub struct Args {
     /// Leave out users in this bitmap; may be repeated
     #[arg(long, value_name = "KEY")]
     pub exclude: Vec<String>,
-    /// The roster's ID map
+    /// The roster's ID map [default: as recorded]
     #[arg(long, value_name = "KEY")]
     pub ids: Option<String>,
     #[command(flatten)]

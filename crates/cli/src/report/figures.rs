@@ -1,5 +1,6 @@
 //! Everything that a report shows, as numbers.
 
+use signin_commands::syntax::Opt;
 use signin_commands::table::Command;
 use signin_engine::day::{Day, Span};
 
@@ -35,7 +36,7 @@ impl Figures {
         let last_month = Span::new(Day::FIRST.max(range.days.last - (MONTH as i32 - 1)), range.days.last);
         let frequency: Vec<u64> = source.over(Command::Frequency, last_month, &[])?;
         let setting = source.population.settings.get("timezone").ok().flatten();
-        let zone = source.args.days.tz.as_deref().or(setting);
+        let zone = source.population.definition().value(Opt::Tz).or(setting);
         Ok(Self {
             range,
             zone: zone.map(|zone| if zone.is_empty() { "UTC" } else { zone }.into()),

@@ -22,6 +22,7 @@ use askama::Template;
 use signin_commands::syntax::Opt;
 use signin_commands::table::Command;
 
+use crate::dataset::Definition;
 use crate::failure::{Failure, Result};
 use crate::options::option;
 use crate::population::Population;
@@ -39,7 +40,10 @@ pub fn run(connection: &server::Options, args: &Args) -> Result<()> {
         source::request(args, Command::Retention, &[&"today", &"today"], &cohort_options)?,
         source::request(args, Command::Tiers, &[&"today", &"today"], &[option(Opt::Levels, &args.levels)])?,
     ];
-    let mut population = Population::open(connection, &args.population, &samples)?;
+    let mut given = Definition::default();
+    args.days.add_to(&mut given);
+    given.give(Opt::WeekStart, &args.week_start);
+    let mut population = Population::open(connection, &args.population, &samples, given)?;
     let figures = population.on_one_day(|population, today| Figures::read(&mut Source { args, population, today }))?;
     let html = Page { args, figures: &figures }.render().map_err(io::Error::other)?;
 

@@ -20,23 +20,74 @@ pub struct Call {
 impl Call {
     /// A command whose first argument is its key.
     pub fn keyed(words: &[impl AsRef<[u8]>]) -> Self {
-        Self::with_tail(words, 0, &[])
-    }
-
-    /// The same, followed by `count` more words that [`pack`] has put in `tail`.
-    pub fn with_tail(words: &[impl AsRef<[u8]>], count: usize, tail: &[u8]) -> Self {
-        Self { route: Route::Slot(slot(words[1].as_ref())), packed: command(words, count, tail) }
+        Self { route: Route::Slot(slot(words[1].as_ref())), packed: command(words) }
     }
 
     /// A command for one particular node.
     pub fn on(node: &Node, words: &[impl AsRef<[u8]>]) -> Self {
-        Self { route: Route::Node(node.clone()), packed: command(words, 0, &[]) }
+        Self { route: Route::Node(node.clone()), packed: command(words) }
     }
 }
 
-/// Appends one word. An import packs each user once, as it is read, which `redis::Cmd` has no way to do.
+/// Words in the wire format. An import packs each user once, as it is read, which `redis::Cmd` has no way to do.
+#[derive(Default)]
+pub struct PackedWords {
+    bytes: Vec<u8>,
+    count: usize,
+}
+
+impl PackedWords {
+    #[inline]
+    pub fn push(&mut self, word: &[u8]) {
+        pack(word, &mut self.bytes);
+        self.count += 1;
+    }
+
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+        self.count = 0;
+    }
+
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// The bytes that are allocated.
+    pub fn memory(&self) -> usize {
+        self.bytes.capacity()
+    }
+}
+
+/// The first words of a command whose first argument is its key, packed once for many calls.
+pub struct Opening {
+    slot: u16,
+    words: PackedWords,
+}
+
+impl Opening {
+    pub fn new(words: &[Vec<u8>]) -> Self {
+        let mut packed = PackedWords::default();
+        words.iter().for_each(|word| packed.push(word));
+        Self { slot: slot(&words[1]), words: packed }
+    }
+
+    /// The call that goes on with `words`, the number of words in `list`, and `list`.
+    pub fn call(&self, words: &[&[u8]], list: &PackedWords) -> Call {
+        // Each word takes a few bytes beside its text, and so do the two numbers.
+        let middle: usize = words.iter().map(|word| word.len() + 8).sum();
+        let mut packed = Vec::with_capacity(24 + self.words.bytes.len() + middle + list.bytes.len());
+        heading(b'*', self.words.count + words.len() + 1 + list.count, &mut packed);
+        packed.extend_from_slice(&self.words.bytes);
+        words.iter().for_each(|word| pack(word, &mut packed));
+        pack(itoa::Buffer::new().format(list.count).as_bytes(), &mut packed);
+        packed.extend_from_slice(&list.bytes);
+        Call { route: Route::Slot(self.slot), packed }
+    }
+}
+
+/// Appends one word.
 #[inline]
-pub fn pack(word: &[u8], packed: &mut Vec<u8>) {
+fn pack(word: &[u8], packed: &mut Vec<u8>) {
     heading(b'$', word.len(), packed);
     packed.extend_from_slice(word);
     packed.extend_from_slice(b"\r\n");
@@ -53,11 +104,10 @@ fn heading(kind: u8, length: usize, packed: &mut Vec<u8>) {
     packed.extend_from_slice(b"\r\n");
 }
 
-fn command(words: &[impl AsRef<[u8]>], count: usize, tail: &[u8]) -> Vec<u8> {
-    let mut packed = Vec::with_capacity(128 + tail.len());
-    heading(b'*', words.len() + count, &mut packed);
+fn command(words: &[impl AsRef<[u8]>]) -> Vec<u8> {
+    let mut packed = Vec::with_capacity(128);
+    heading(b'*', words.len(), &mut packed);
     words.iter().for_each(|word| pack(word.as_ref(), &mut packed));
-    packed.extend_from_slice(tail);
     packed
 }
 
@@ -67,10 +117,11 @@ mod tests {
 
     #[test]
     fn packs_as_the_client_library_does() {
-        let mut tail = Vec::new();
-        pack(b"a user\r\nof some length", &mut tail);
-        let call = Call::with_tail(&["CMD", "k{a}", ""], 1, &tail);
-        assert_eq!(call.packed, redis::cmd("CMD").arg(&["k{a}", "", "a user\r\nof some length"]).get_packed_command());
+        let mut list = PackedWords::default();
+        list.push(b"a user\r\nof some length");
+        let call = Opening::new(&["CMD".into(), "k{a}".into()]).call(&[b""], &list);
+        let expected = redis::cmd("CMD").arg(&["k{a}", "", "1", "a user\r\nof some length"]).get_packed_command();
+        assert_eq!(call.packed, expected);
         assert!(matches!(call.route, Route::Slot(15_495)));
     }
 }

@@ -17,7 +17,7 @@ mod settings;
 mod topology;
 mod writer;
 
-pub use call::{Call, pack};
+pub use call::{Call, Opening, PackedWords};
 pub use client::{FailedCall, Role, Server};
 pub use endpoint::{Node, Options};
 pub use settings::Settings;

@@ -35,6 +35,14 @@ pub fn discover(server: &mut Server, templates: &BTreeSet<&str>) -> Result<BTree
     }
 }
 
+/// The buckets that have a key of `template`, without the promise that none is missed.
+pub fn scan_once(server: &mut Server, template: &str) -> Result<BTreeSet<u64>> {
+    let primaries = server.refresh()?.primaries();
+    let mut found = BTreeSet::new();
+    scan(server, &primaries.iter().collect(), template.as_bytes(), &mut found)?;
+    Ok(found)
+}
+
 /// Adds to `found` the buckets in which `template` has a key. All primaries are scanned side by side.
 fn scan(server: &mut Server, primaries: &BTreeSet<&Node>, template: &[u8], found: &mut BTreeSet<u64>) -> Result<()> {
     let glob = Bucket::glob(template);
