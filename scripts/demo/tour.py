@@ -3,12 +3,18 @@
 from scripts.demo.population import LOYAL_USER
 
 KEY = "sign:%Y%m%d"
+FREEZES = "freeze:%Y%m%d"
 USER = f"USER {LOYAL_USER}"
 
 QUESTIONS = {
+    "Say once what the keys mean: weeks begin on Monday, and a frozen day breaks no streak": (
+        f"SIGNIN.DEFINE {KEY} WEEKSTART mon EXCUSE {FREEZES}"
+    ),
     "A user checks in": f"SIGNIN.CHECKIN {KEY} {USER} WITHSTREAK",
     "A second tap earns nothing": f"SIGNIN.CHECKIN {KEY} {USER}",
     "Their streak": f"SIGNIN.STREAK {KEY} {USER}",
+    "They freeze two days that they missed": f"SIGNIN.CHECKIN {FREEZES} {USER} DATES 2 today-14 today-13",
+    "Their streak now steps over those days": f"SIGNIN.STREAK {KEY} {USER}",
     "Their streak, if it counts weeks with at least 5 days": f"SIGNIN.STREAK {KEY} {USER} BY week MIN 5 GRACE",
     "Days in the last 30": f"SIGNIN.RANGECOUNT {KEY} today-29 today {USER}",
     "Which days those were": f"SIGNIN.CALENDAR {KEY} today-29 today {USER} BITS",
@@ -26,4 +32,9 @@ QUESTIONS = {
     "Users whose 7-day streak is at risk today": (
         f"SIGNIN.SEGMENT {KEY} DAYS today-7 yesterday 7 7 DAYS today today 0 0"
     ),
+    "Another app's users have names, and its days are those of Shanghai": (
+        "SIGNIN.DEFINE app:%F IDS app:ids TZ Asia/Shanghai"
+    ),
+    "That is the whole call": "SIGNIN.CHECKIN app:%F USER ann",
+    "Reports name the users too": "SIGNIN.TOP app:%F 3",
 }

@@ -50,7 +50,7 @@ def test_the_demo_shows_real_answers_and_writes_a_report(tmp_path):
         output,
         client,
     ):
-        days = sorted(key.removeprefix("sign:") for key in client.keys("sign:*"))
+        days = sorted(key.removeprefix("sign:") for key in client.keys("sign:2*"))
         assert len(days) == 120
         client.bitop("OR", "month", *(f"sign:{day}" for day in days[-30:]))
         assert client.bitcount("month") > 100_000

@@ -35,15 +35,18 @@ async function* atRisk() {
   } while (cursor !== "0");
 }
 
+// Say once what the keys mean. Saying the same again changes nothing, so this can run at every start.
+await signin("DEFINE", "IDS", "example:ids", "TZ", "Asia/Shanghai");
+
 for (const day of ["today-2", "yesterday"]) {
-  await signin("CHECKIN", "USERS", 2, 1, 2, "DAY", day);
+  await signin("CHECKIN", "USERS", 2, "ann", "bob", "DAY", day);
 }
 
-console.log("user 1:", await checkIn(1));
-console.log("user 1:", await checkIn(1));
-console.log("user 2:", await profile(2));
+console.log("ann:", await checkIn("ann"));
+console.log("ann:", await checkIn("ann"));
+console.log("bob:", await profile("bob"));
 console.log(`weekly active users: ${await signin("ACTIVE", "today-6", "today")}`);
 for await (const user of atRisk()) {
-  console.log(`remind user ${user}`);
+  console.log(`remind ${user}`);
 }
 await client.close();

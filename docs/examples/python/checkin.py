@@ -16,7 +16,7 @@ def signin(command: str, *arguments: str | int) -> Any:
     return client.execute_command(f"SIGNIN.{command}", PATTERN, *arguments)  # type: ignore[no-untyped-call]
 
 
-def check_in(user: int) -> str:
+def check_in(user: str) -> str:
     reply = signin("CHECKIN", "USER", user, "WITHSTREAK")
     if not reply["new"]:
         return "already checked in"
@@ -24,13 +24,13 @@ def check_in(user: int) -> str:
     return f"day {reply['streak']} in a row, {coins} coins"
 
 
-def profile(user: int) -> str:
+def profile(user: str) -> str:
     streak = signin("STREAK", "USER", user, "GRACE")
     week = signin("CALENDAR", "today-6", "today", "USER", user, "BITS")
     return f"streak {streak}, last week {week}"
 
 
-def at_risk() -> Iterator[int]:
+def at_risk() -> Iterator[str]:
     """The users who came on both of the last two days, and not yet today."""
     cursor = "0"
     while True:
@@ -40,12 +40,15 @@ def at_risk() -> Iterator[int]:
             return
 
 
-for day in ("today-2", "yesterday"):
-    signin("CHECKIN", "USERS", 2, 1, 2, "DAY", day)
+# Say once what the keys mean. Saying the same again changes nothing, so this can run at every start.
+signin("DEFINE", "IDS", "example:ids", "TZ", "Asia/Shanghai")
 
-print("user 1:", check_in(1))
-print("user 1:", check_in(1))
-print("user 2:", profile(2))
+for day in ("today-2", "yesterday"):
+    signin("CHECKIN", "USERS", 2, "ann", "bob", "DAY", day)
+
+print("ann:", check_in("ann"))
+print("ann:", check_in("ann"))
+print("bob:", profile("bob"))
 print("weekly active users:", signin("ACTIVE", "today-6", "today"))
 for user in at_risk():
-    print("remind user", user)
+    print("remind", user)
