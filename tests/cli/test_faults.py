@@ -41,13 +41,16 @@ class Move:
         for node in sorted(self.nodes, key=lambda node: node is not self.target):
             node.call("CLUSTER", "SETSLOT", self.slot, "NODE", owner)
 
+    def has_delayed_a_call(self):
+        return any("errorstat_TRYAGAIN" in node.info("errorstats") for node in (self.source, self.target))
+
     def finish_under(self, work):
         """Lets `work` run into the move, and returns its result."""
         with ThreadPoolExecutor() as pool:
             result = pool.submit(work)
-            wait_for(lambda: result.done() or "errorstat_TRYAGAIN" in self.target.info("errorstats"), "a TRYAGAIN")
+            wait_for(lambda: result.done() or self.has_delayed_a_call(), "a TRYAGAIN")
             self.finish()
-            assert "errorstat_TRYAGAIN" in self.target.info("errorstats")
+            assert self.has_delayed_a_call()
             return result.result()
 
 
