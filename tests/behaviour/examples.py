@@ -26,9 +26,10 @@ EVERYONE = {
     "SCAN": f"s:%F 0 {CONDITION}",
     "STORE": f"s:%F dest {CONDITION}",
 }
-HELPERS = {"KEYS": RANGE, "BUCKET": "s:{%b}:%F 12 10", "ID": "ids alice"}
-ARGUMENTS = ONE_USER | EVERYONE | HELPERS
-WRITES = ["CHECKIN", "CLEAR", "STORE"]
+DEFINITIONS = {"DEFINE": "d:%F KEEP 5", "DESCRIBE": "s:%F"}
+HELPERS = {"KEYS": RANGE, "BUCKET": "s:{%b}:%F 12 10", "SHARD": "s:{%b}:%F alice 16", "ID": "ids alice"}
+ARGUMENTS = ONE_USER | EVERYONE | DEFINITIONS | HELPERS
+WRITES = ["CHECKIN", "CLEAR", "STORE", "DEFINE"]
 READS = [name for name in ARGUMENTS if name not in WRITES]
 
 

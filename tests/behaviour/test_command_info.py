@@ -66,7 +66,7 @@ def test_flags_and_the_one_declared_key(db, name):
     assert db("COMMAND GETKEYS", *words) == [words[1]]
     (spec_flags,) = (fields(spec)["flags"] for spec in key_specs)
     assert "not_key" not in spec_flags
-    assert ("RW" if name in ("CHECKIN", "CLEAR") else "RO") in spec_flags
+    assert ("RW" if name in ("CHECKIN", "CLEAR", "DEFINE") else "RO") in spec_flags
 
 
 def test_acl_categories_as_far_as_the_server_has_them(server, db):

@@ -49,34 +49,51 @@ def test_a_call_waits_for_its_keys(server, move, tag, name):
     assert Session(move.target)(command) == alone(command)
 
 
-def test_keys_that_have_arrived_are_served(move, tag):
+def test_keys_that_have_arrived_with_their_definition_are_served(move, tag):
+    move.source.call("SIGNIN.DEFINE", f"s:{tag}:%F")
     move.begin()
-    move.carry(f"s:{tag}:{WEEK[0]}")
+    move.carry(f"s:{tag}:%F", f"s:{tag}:{WEEK[0]}")
     assert asking(move.target, f"SIGNIN.CHECKIN s:{tag}:%F DAY {WEEK[0]} USERS 2 1 50") == [0, 1]
     assert asking(move.target, f"SIGNIN.ACTIVE s:{tag}:%F {WEEK[0]} {WEEK[0]}") == 8
     move.finish()
     assert move.target.call("BITCOUNT", f"s:{tag}:{WEEK[0]}") == 8
 
 
+@pytest.mark.parametrize("left_behind", ["d:@:%F", "d:@:%u:%Y"])
+def test_a_definition_on_the_other_node_never_reads_as_none(move, tag, left_behind):
+    source, pattern = Session(move.source), f"d:{tag}:%F"
+    source(f"SIGNIN.DEFINE {pattern} BUCKET 1 10 FIRSTBIT 1 ALSO d:{tag}:%u:%Y")
+    checkin = f"SIGNIN.CHECKIN {pattern} DAY {WEEK[0]} USER 11"
+    source(checkin)
+    move.begin()
+    move.carry(*set(source("KEYS *")) - {left_behind.replace("@", tag)})
+    script = ["EVAL", "return redis.call(unpack(ARGV))", 1, f"d:{tag}:{WEEK[0]}", *checkin.split()]
+    assert code(source.ask(checkin)) in ("ASK", "TRYAGAIN")
+    assert [code(asking(move.target, call)) for call in (checkin, script)] == ["TRYAGAIN"] * 2
+    move.finish()
+    assert Session(move.target)(checkin) == 0
+
+
 @pytest.mark.parametrize(
     "command",
     [
-        "SIGNIN.CHECKIN s:@:%F DAY 2025-01-06 USER 50 ALSO named:@:%F",
+        "SIGNIN.CHECKIN s:@:%F DAY 2025-01-06 USER 50 ALSO other:@:%F",
         "SIGNIN.CHECKIN s:@:%F DAY 2025-01-06 USER 50 ALSO new:@:%u:%Y",
         "SIGNIN.CHECKIN s:@:%F DAY 2025-01-06 USER 50 WITHSTREAK",
-        "SIGNIN.CHECKIN s:@:%F DAY 2025-01-06 USER carol IDS ids:@",
+        "SIGNIN.CHECKIN named:@:%F DAY 2025-01-06 USER carol IDS ids:@",
         "SIGNIN.CLEAR s:@:%F 2025-01-06 2025-01-07 USER 1",
-        "SIGNIN.STREAK s:@:%F DAY 2025-01-06 SINCE 2025-01-05 USER 1 EXCUSE named:@:%F",
+        "SIGNIN.STREAK s:@:%F DAY 2025-01-06 SINCE 2025-01-05 USER 1 EXCUSE other:@:%F",
         "SIGNIN.ACTIVE s:@:%F 2025-01-06 2025-01-06 FILTER s:@:2025-01-07",
         "SIGNIN.ACTIVE s:@:%F 2025-01-06 2025-01-06 EXCLUDE s:@:2025-01-07",
-        "SIGNIN.RETENTION s:@:%F 2025-01-06 2025-01-06 AFTER 0 COHORT named:@:%F",
+        "SIGNIN.RETENTION s:@:%F 2025-01-06 2025-01-06 AFTER 0 COHORT other:@:%F",
         "SIGNIN.STORE s:@:%F s:@:x DAYS 2025-01-06 2025-01-06 1 1",
     ],
 )
 def test_one_absent_key_stops_the_whole_call(move, tag, command):
+    move.source.call("SIGNIN.DEFINE", f"s:{tag}:%F")
     arrived, keys = f"s:{tag}:{WEEK[0]}", key_count(move)
     move.begin()
-    move.carry(arrived)
+    move.carry(arrived, f"s:{tag}:%F")
     assert code(asking(move.target, command.replace("@", tag))) == "TRYAGAIN"
     assert (asking(move.target, f"BITCOUNT {arrived}"), key_count(move)) == (7, keys)
 

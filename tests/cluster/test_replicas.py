@@ -33,7 +33,7 @@ def tag(move, replica):
 
 def test_a_replica_serves_reads_after_readonly_and_never_writes(move, replica, tag):
     primary, db = Session(move.source), readonly(replica)
-    for name in set(READS) - {"BUCKET"}:
+    for name in set(READS) - {"BUCKET", "SHARD"}:
         assert db(tagged(name, tag)) == primary(tagged(name, tag))
         assert code(Session(replica).ask(tagged(name, tag))) == "MOVED"
     assert [code(db.ask(tagged(name, tag))) for name in WRITES] == ["MOVED"] * len(WRITES)

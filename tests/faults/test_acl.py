@@ -27,7 +27,11 @@ SECONDARY_WRITES = [
 
 def tenants(name):
     return (
-        example(name).replace(" s:", " tenant:s:").replace(" dest ", " tenant:dest ").replace(" ids ", " tenant:ids ")
+        example(name)
+        .replace(" s:", " tenant:s:")
+        .replace(" d:", " tenant:d:")
+        .replace(" dest ", " tenant:dest ")
+        .replace(" ids ", " tenant:ids ")
     )
 
 

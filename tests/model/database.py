@@ -25,6 +25,7 @@ class Database:
     def __init__(self):
         self.bitmaps = {}
         self.id_maps = {}
+        self.records = {}
         self.now = time.time()
         self.settings = {
             "timezone": "UTC",

@@ -60,8 +60,9 @@ class Rosters:
 
 def rows(request, cells):
     periods = request.periods
+    last_day = request.today if request.name == "RETENTION" else Rosters(request).until
     covered = range(periods.containing(request.days[0]), periods.containing(request.days[-1]) + 1)
-    begun = [period for period in covered if periods.first(period) <= request.today]
+    begun = [period for period in covered if periods.first(period) <= last_day]
     return [[request.spell(periods.first(period)), *cells(period)] for period in begun]
 
 

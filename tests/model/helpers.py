@@ -1,4 +1,6 @@
-"""KEYS, BUCKET and ID."""
+"""KEYS, BUCKET, SHARD and ID."""
+
+import zlib
 
 from redis.crc import key_slot
 
@@ -16,8 +18,15 @@ def bucket(request):
     return ["key", key, "bucket", index, "offset", offset, "slot", key_slot(key.encode())]
 
 
+def shard(request):
+    user, count = request.arguments
+    index = zlib.crc32(user.encode()) % int(count)
+    key = request.key.replace("%b", str(index))
+    return ["key", key, "shard", index, "slot", key_slot(key.encode())]
+
+
 def bits(request):
     return [request.database.id_maps.get(request.key, {}).get(user) for user in request.arguments]
 
 
-COMMANDS = {"KEYS": keys, "BUCKET": bucket, "ID": bits}
+COMMANDS = {"KEYS": keys, "BUCKET": bucket, "SHARD": shard, "ID": bits}

@@ -1,5 +1,7 @@
 """A few users' days in every layout, and random commands about them."""
 
+import zlib
+
 from tests.model.patterns import layout, names_user
 from tests.model.request import Request
 from tests.model.world import ID_MAP, World
@@ -24,9 +26,13 @@ class Histories(World):
         self.bucket = self.random.randrange(5000), self.pick([1001, 1024, 6_250_000])
         first_user = self.bucket[0] * self.bucket[1] if numbering == "bucket" else 0
         numbers = [str(first_user + bit) for bit in (0, 7, 8, 63, 64, 511, 512, 1000)]
-        self.users = self.random.sample(TEXT_IDS if numbering == "ids" else numbers, 8)
+        self.users = self.random.sample(TEXT_IDS if numbering in ("ids", "shard") else numbers, 8)
+        if numbering == "shard":
+            texts = sorted((f"user-{number}" for number in range(30)), key=lambda text: zlib.crc32(text.encode()) % 2)
+            # The last of them is in the other shard.
+            self.users = [*texts[-7:], texts[0]]
         regulars = self.users[:5]
-        if numbering == "ids":
+        if numbering in ("ids", "shard"):
             self.database.id_maps[ID_MAP] = {user: bit for bit, user in enumerate(regulars)}
 
         layouts = ["plain"] if undated else LAYOUTS
@@ -65,15 +71,17 @@ class Histories(World):
         key = self.pick([keys[0], *keys])
         options = self.choose_clock()
         arguments = self.span(10 if name == "CLEAR" and self.chance(0.9) else None)
+        options += self.own_options(name, key)
+        has_dates = name == "CHECKIN" and ("WITHSTREAK",) not in options and self.chance(0.3)
         if name in ("CHECKIN", "CHECKED", "STREAK"):
             arguments = []
-            options += self.ending_day()
-        options += self.own_options(name, key)
+            dates = [self.spell(self.day()) for _ in range(self.pick([1, 2, 5]))]
+            options += [("DATES", len(dates), *dates)] if has_dates else self.ending_day()
         patterns = [key, *(option[1] for option in options if option[0] in ("ALSO", "EXCUSE"))]
         options += self.layout_options(patterns)
         if self.needs_user(patterns):
             batch = self.random.choices(self.users, k=self.pick([1, 3, 9]))
-            options.append(("USERS", len(batch), *batch) if self.chance(0.3) else ("USER", batch[0]))
+            options.append(("USERS", len(batch), *batch) if self.chance(0.3) and not has_dates else ("USER", batch[0]))
             if name == "CHECKIN" and options[-1][0] == "USERS" and ("WITHSTREAK",) not in options:
                 options += self.maybe(0.4, "TOTAL")
         return self.command(name, [key, *arguments], options)

@@ -1,10 +1,11 @@
 """The commands about one user, or each of a batch."""
 
+import zlib
 from itertools import count
 
-from tests.model import rules
-from tests.model.patterns import has_key, layout
-from tests.model.request import Refused
+from tests.model import definitions, rules
+from tests.model.patterns import has_key, key_name, layout
+from tests.model.refused import Refused
 
 
 def reader(request, user):
@@ -15,15 +16,29 @@ def checked_days(request, user):
     return [day for day in request.days if request.is_set(request.key, user, day)]
 
 
-def checkin(request, user):
-    database, day = request.database, request.day_option("DAY", request.today)
-    patterns = [request.key, *request.values("ALSO")]
-    if not request.since <= day <= request.today or ("plain" in map(layout, patterns) and day < request.origin):
-        raise Refused
-    if not all(has_key(pattern, day) for pattern in patterns):
+def days_to_write(request):
+    dates = request.options["DATES"]
+    return [request.day(text) for text in dates[0]] if dates else [request.day_option("DAY", request.today)]
+
+
+def check_writable(request, day):
+    if not request.since <= day <= request.today:
         raise Refused
     if request.has("KEEP") and request.last_kept_day(day) < request.today:
         raise Refused
+    for pattern in [request.key, *request.values("ALSO")]:
+        if not has_key(pattern, day) or (layout(pattern) == "plain" and day < request.origin(pattern)):
+            raise Refused
+
+
+def checkin(request, user):
+    replies = [checkin_on(request, user, day) for day in days_to_write(request)]
+    definitions.record_guards(request)
+    return sum(replies) if request.has("DATES") else replies[0]
+
+
+def checkin_on(request, user, day):
+    database, patterns = request.database, [request.key, *request.values("ALSO")]
     if request.has("IDS"):
         id_map = database.id_maps.setdefault(request.value("IDS"), {})
         id_map.setdefault(user, len(id_map))
@@ -50,6 +65,8 @@ def clear(request, user):
             key, bit = request.place(pattern, user, day)
             cleared += pattern == request.key and bit in request.database.bits(key)
             request.database.bits(key).discard(bit)
+            if key in request.database.bitmaps:
+                definitions.record_guards(request)
     return cleared
 
 
@@ -98,12 +115,34 @@ def stats(request, user):
     return [item for pair in reply.items() for item in pair]
 
 
+def check_user(request, user):
+    """Refuses a user who can have no bit in the call's rosters."""
+    if request.has("SHARD"):
+        index, shards = map(int, request.options["SHARD"][0])
+        if zlib.crc32(user.encode()) % shards != index:
+            raise Refused
+    if request.name == "CHECKIN":
+        for day in days_to_write(request):
+            check_writable(request, day)
+
+
+def keys_covered(request):
+    def keys(pattern):
+        days = [day for day in request.days if layout(pattern) != "plain" or day >= request.origin(pattern)]
+        return {key_name(pattern, day) for day in days} - {None}
+
+    return sum(len(keys(pattern)) for pattern in [request.key, *request.values("ALSO")])
+
+
 def for_each_user(command):
     def apply(request):
-        if request.has("USERS"):
-            replies = [command(request, user) for user in request.options["USERS"][0]]
-            return sum(replies) if request.has("TOTAL") else replies
-        return command(request, request.value("USER"))
+        users = request.options["USERS"][0] if request.has("USERS") else [request.value("USER")]
+        for user in users:
+            check_user(request, user)
+        if request.name == "CLEAR" and len(users) * keys_covered(request) > 4000:
+            raise Refused
+        replies = [command(request, user) for user in users]
+        return sum(replies) if request.has("TOTAL") else replies if request.has("USERS") else replies[0]
 
     return apply
 

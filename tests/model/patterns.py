@@ -20,6 +20,10 @@ def names_user(pattern):
     return "u" in FIELD.findall(pattern)
 
 
+def has_fields(pattern):
+    return layout(pattern) != "plain" or names_user(pattern)
+
+
 @cache
 def has_key(pattern, day):
     return "y" not in FIELD.findall(pattern) or 2000 <= to_date(day).year <= 2099

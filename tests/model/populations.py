@@ -60,7 +60,7 @@ class Population(World):
             options += self.some("FILTER", GROUPS) + self.some("EXCLUDE", [*GROUPS[:3], "nobody"])
             options += self.maybe(0.03, "FILTER", "nobody")
         arguments, own = self.own_words(name, filtered=any(option[0] == "FILTER" for option in options))
-        patterns = [self.key, *(option[1] for option in own if option[0] == "EXCUSE")]
+        patterns = [self.key, *(option[1] for option in own if option[0] in ("EXCUSE", "COHORT"))]
         return self.command(name, [self.key, *arguments], options + own + self.layout_options(patterns))
 
     def own_words(self, name, filtered):
@@ -69,11 +69,13 @@ class Population(World):
         match name:
             case "TREND":
                 window = self.pick([1, 2, 3, 7, 30, self.random.randint(1, reach)])
-                return self.span(None if window < 8 else 100), by + self.maybe(0.6, "WINDOW", window) + self.since()
+                return self.span(None if window < 8 else 100), by + self.maybe(
+                    0.6, "WINDOW", window
+                ) + self.known_days()
             case "RETENTION":
                 return self.span(70), by + self.retention_options(reach)
             case "LIFECYCLE":
-                return self.span(), by + self.since()
+                return self.span(), by + self.known_days()
             case "TIERS":
                 return self.span(), self.maybe(0.6, "LEVELS", self.levels(self.pick([8, len(self.days)])))
             case "STREAKS" | "TOP":
@@ -86,6 +88,9 @@ class Population(World):
             case "STORE":
                 return ["chosen"], self.conditions(filtered)
         return self.span(), []
+
+    def known_days(self):
+        return self.since() + self.maybe(0.3, "UNTIL", self.spell(self.day()))
 
     def streak_options(self):
         return self.ending_day() + self.maybe(0.4, "GRACE") + self.excuses([FREEZES, *HOLIDAYS]) + self.since()

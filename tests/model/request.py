@@ -5,16 +5,24 @@ from collections import defaultdict
 from functools import cached_property
 from itertools import count, takewhile
 
+from tests.model import definitions
 from tests.model.days import Clock, Periods, to_date
 from tests.model.patterns import has_key, key_name, layout, names_user
+from tests.model.refused import Refused
 
-POSITIONALS = dict.fromkeys(["CHECKIN", "CHECKED", "STREAK", "STREAKS", "SEGMENT"], 0)
+POSITIONALS = dict.fromkeys(["CHECKIN", "CHECKED", "STREAK", "STREAKS", "SEGMENT", "DEFINE", "DESCRIBE"], 0)
 POSITIONALS |= dict.fromkeys(["TOP", "SCAN", "STORE"], 1)
-VALUES = {"GRACE": 0, "WITHSTREAK": 0, "TOTAL": 0, "BITS": 0, "NEW": 0, "BUCKET": 2, "DAYS": 4}
-
-
-class Refused(Exception):
-    """The command is well formed, but this data or today's date rules it out."""
+VALUES = {
+    "GRACE": 0,
+    "WITHSTREAK": 0,
+    "TOTAL": 0,
+    "BITS": 0,
+    "NEW": 0,
+    "REPLACE": 0,
+    "SHARD": 2,
+    "BUCKET": 2,
+    "DAYS": 4,
+}
 
 
 class Request:
@@ -27,12 +35,14 @@ class Request:
         self.options = defaultdict(list)
         while rest:
             keyword = rest.pop(0).upper()
-            taken = int(rest.pop(0)) if keyword == "USERS" else VALUES.get(keyword, 1)
+            taken = int(rest.pop(0)) if keyword in ("USERS", "DATES") else VALUES.get(keyword, 1)
             self.options[keyword].append(rest[:taken])
             rest = rest[taken:]
-        self.undated = layout(self.key) == "plain" and not self.has("ORIGIN")
+        definitions.add_defaults(self)
         self.clock = Clock(self.setting("TZ", "timezone"), self.setting("DAYSTART", "day-start"), database.now)
         self.periods = Periods(self.value("BY", "day"), self.setting("WEEKSTART", "week-start"))
+        self.layouts = definitions.resolve_layouts(self)
+        self.undated = layout(self.key) == "plain" and not self.layouts[self.key]
         self.today = math.inf if self.undated else self.clock.today
 
     def has(self, keyword):
@@ -70,9 +80,11 @@ class Request:
     def days(self):
         return self.days_between(*self.arguments)
 
-    @cached_property
-    def origin(self):
-        return self.day_option("ORIGIN", 0)
+    def origin(self, pattern):
+        return self.clock.parse(self.layouts[pattern]["ORIGIN"][0]) if self.layouts[pattern] else 0
+
+    def first_bit(self, pattern):
+        return int(self.layouts[pattern].get("FIRSTBIT", [0])[0])
 
     @cached_property
     def since(self):
@@ -97,11 +109,11 @@ class Request:
             case "roster":
                 bit = self.id_map.get(user) if self.has("IDS") else int(user) - self.first_user
             case "month":
-                bit = to_date(day).day - 1 + int(self.value("FIRSTBIT", 0))
+                bit = to_date(day).day - 1 + self.first_bit(pattern)
             case "year":
-                bit = to_date(day).timetuple().tm_yday - 1 + int(self.value("FIRSTBIT", 0))
+                bit = to_date(day).timetuple().tm_yday - 1 + self.first_bit(pattern)
             case _:
-                bit = day - self.origin if day >= self.origin else None
+                bit = day - self.origin(pattern) if day >= self.origin(pattern) else None
         return key_name(pattern, day, None if layout(pattern) == "roster" else user), bit
 
     def last_kept_day(self, day):

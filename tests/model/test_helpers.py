@@ -1,4 +1,4 @@
-"""KEYS, BUCKET and ID agree with the model."""
+"""KEYS, BUCKET, SHARD and ID agree with the model."""
 
 from tests.model.histories import TEXT_IDS, Histories
 from tests.model.patterns import layout, names_user
@@ -16,12 +16,13 @@ def test_keys(db, seed):
     assert db("DBSIZE") == 0
 
 
-def test_bucket(db, seed):
+def test_bucket_and_shard(db, seed):
     world = Histories(seed, "today", 10, "direct")
     for _ in range(200):
         template = world.pick(["sign:{b%b}:%Y%m%d", "{%b}:%F", "{app:%b:x}:u:%u:%Y"])
         user, size = world.random.getrandbits(world.pick([4, 24, 62])), world.pick([1, 7, 1000, 6_250_000])
         world.check(db, world.command("BUCKET", [template, user, size], []))
+        world.check(db, ["SIGNIN.SHARD", template, world.pick([user, *TEXT_IDS]), world.pick([1, 16, 1000])])
 
 
 def test_id(db, seed):

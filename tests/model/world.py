@@ -8,7 +8,7 @@ from tests.model import answer
 from tests.model.database import Database
 from tests.model.days import WEEKDAYS, Clock, to_date, to_day
 from tests.model.patterns import has_key, layout
-from tests.model.request import Refused
+from tests.model.refused import Refused
 from tests.support.session import Error
 
 ZONES = ["UTC", "Asia/Shanghai", "America/New_York", "Europe/London", "Australia/Lord_Howe", "Asia/Kathmandu"]
@@ -98,6 +98,10 @@ class World:
             periods += [name] * (first <= day <= last)
         return self.pick(periods)
 
+    @staticmethod
+    def date(day):
+        return str(to_date(day))
+
     def spell(self, day, relative=True):
         if self.undated:
             return day
@@ -148,7 +152,8 @@ class World:
         if "plain" in layouts and not self.undated:
             options.append(("ORIGIN", self.spell(self.origin, relative=False)))
         if "roster" in layouts and self.numbering != "direct":
-            options.append(("IDS", ID_MAP) if self.numbering == "ids" else ("BUCKET", *self.bucket))
+            options.append(("BUCKET", *self.bucket) if self.numbering == "bucket" else ("IDS", ID_MAP))
+            options += [("SHARD", 1, 2)] * (self.numbering == "shard")
         return options
 
     def command(self, name, arguments, options):
@@ -164,7 +169,7 @@ class World:
             db("CONFIG SET", f"signin.{name}", value)
         for key, users in self.database.id_maps.items():
             db("SIGNIN.CHECKIN enrolment:%F DAY 2020-01-01 IDS", key, "USERS", len(users), *users)
-            db("DEL enrolment:2020-01-01")
+            db("DEL enrolment:2020-01-01 enrolment:%F")
         db.pipeline(*(["SET", key, bitmap.to_bytes()] for key, bitmap in self.database.bitmaps.items()))
 
     def expect(self, words):
@@ -179,7 +184,7 @@ class World:
         return expected
 
     def check_keys(self, db):
-        assert set(db("KEYS *")) == self.database.bitmaps.keys() | self.database.id_maps.keys()
+        assert set(db("KEYS *")) == {*self.database.bitmaps, *self.database.id_maps, *self.database.records}
         for key, bitmap in self.database.bitmaps.items():
             assert (db.bytes(key), db("PEXPIRETIME", key)) == (bitmap.to_bytes(), bitmap.expires_ms), key
 

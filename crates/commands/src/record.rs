@@ -148,11 +148,15 @@ fn checksum_of(body: &[u8]) -> [u8; CHECKSUM_DIGITS] {
     std::array::from_fn(|digit| b"0123456789abcdef"[(checksum >> (28 - 4 * digit)) as usize % 16])
 }
 
-/// Whether a string at the pattern's own text could be the history of a user whose ID is `%u`. Such a user is refused
-/// now, but data that is already stored must stay readable.
+/// Whether a string at the pattern's own text could be the history of a user whose ID spells a field. Check-ins create
+/// such a key only if the pattern is a history for one user or for all, but one for the user `%u` may be stored already.
 #[cold]
-fn could_be_a_history(pattern: &[u8]) -> bool {
-    Pattern::parse(pattern).is_ok_and(|pattern| pattern.layout() == Layout::Plain)
+fn could_be_a_history(text: &[u8]) -> bool {
+    Pattern::parse(text).is_ok_and(|pattern| match pattern.layout() {
+        Layout::Roster => false,
+        Layout::Month | Layout::Year => !pattern.has_user(),
+        Layout::Plain => true,
+    })
 }
 
 #[cold]

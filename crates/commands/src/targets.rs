@@ -2,7 +2,7 @@
 
 use signin_engine::day::{Day, Span};
 use signin_engine::keys::{KeyPeriod, Keys, User};
-use signin_engine::pattern::is_definable;
+use signin_engine::pattern::{Layout, Pattern};
 use signin_engine::source::{RosterCheck, Unpaused};
 use signin_engine::text::Quoted;
 use signin_engine::{Result, ensure};
@@ -36,6 +36,24 @@ impl Place<'_, '_> {
     #[inline]
     pub fn bits(&self, day: Day) -> impl Iterator<Item = u64> {
         self.users.iter().map(move |user| self.keys.bit(self.period, day, *user))
+    }
+
+    /// Refuses to create a history whose name, through its user's text, is itself a roster's pattern or has `%u`. That
+    /// name is kept for the pattern's record, on which every other user depends.
+    pub fn check_new_name(&self) -> Result<()> {
+        if !self.keys.pattern.has_user() {
+            return Ok(());
+        }
+        let tells_users_apart = |pattern: Pattern| pattern.has_user() || pattern.layout() == Layout::Roster;
+        self.keys.with_name(self.period, self.users[0], |name| {
+            ensure!(
+                !(name.contains(&b'%') && Pattern::parse(name).is_ok_and(tells_users_apart)),
+                "this user's key would be {}, which is itself a pattern and kept for its definition; escape or remove \
+                 the % in such IDs",
+                Quoted(name)
+            );
+            Ok(())
+        })
     }
 }
 
@@ -89,12 +107,6 @@ fn check<K: Keyspace>(
     ensure!(dataset.numbering.map_name() != Some(name), "IDS: {} is also a key that this call writes", Quoted(name));
     Unpaused::run(|unpaused| {
         let (permit, bytes) = numbering.keyspace.permit_string(unpaused, name)?;
-        ensure!(
-            bytes.is_some() || !is_definable(name),
-            "this user's key would be {}, which is itself a pattern and kept for its definition; escape or remove the % \
-             in such IDs",
-            Quoted(name)
-        );
         if let Some(roster) = bytes.filter(|_| keys.are_rosters()) {
             numbering.check_roster(name, roster)?;
         }

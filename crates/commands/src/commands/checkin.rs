@@ -243,6 +243,9 @@ impl<'a> CheckIn<'a> {
                  with BUCKET, or give large and sparse IDs dense bits with IDS",
                 self.max_user_offset
             );
+            if length == 0 {
+                place.check_new_name()?;
+            }
             keys_written += 1;
             growth += bytes_needed(highest).saturating_sub(length);
             ensure!(

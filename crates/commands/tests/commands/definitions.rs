@@ -135,6 +135,9 @@ fn no_users_text_reaches_a_record() {
     refuses(&mut memory, "CHECKIN days:%u USER %F", "kept for its definition");
     refuses(&mut memory, "CHECKIN new:%u USER %u DAY 1", "kept for its definition");
     assert_eq!(run(&mut memory, "CHECKED days:%u USERS 3 1 %u 100%"), "[1, 0, 1]");
+    // The history of this user has the name of a pattern for holidays, which works all the same.
+    assert_eq!(run(&mut memory, "CHECKIN days:%u USER %Y"), "1");
+    assert_eq!(run(&mut memory, "CHECKIN days:%Y"), "1");
 }
 
 #[test]
