@@ -6,6 +6,7 @@
 #[macro_use]
 mod api;
 mod allocator;
+mod cron;
 mod describe;
 mod dispatch;
 mod eviction;

@@ -4,12 +4,14 @@ use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use lazy_static::lazy_static;
-use redis_module::{ContextFlags, RedisString};
+use redis_module::ContextFlags;
 use signin_engine::slot::{SLOTS, check_same_slot, hashed, slot};
 use signin_engine::{Result, ensure};
 use smallvec::SmallVec;
 
-use crate::api::{CallMode, Context, Global, now_in_milliseconds, server_string};
+use super::leaving;
+use super::probe::{self, is_settled_here};
+use crate::api::{Context, Global, is_valkey, now_in_milliseconds};
 
 /// Far less than it takes to move a slot away, have the nodes agree on it, and begin to move it back.
 const MILLISECONDS_A_MOMENT: i64 = 10;
@@ -19,36 +21,16 @@ static IS_CLUSTER_NODE: AtomicBool = AtomicBool::new(false);
 lazy_static! {
     /// For each slot, the last moment at which a command found it settled.
     static ref LAST_SETTLED: Global<Vec<i64>> = Global::default();
-    /// For each slot, a number that hashes to it.
-    static ref TAGS: Vec<u32> = {
-        let mut tags = vec![0; SLOTS.into()];
-        let mut missing = SLOTS;
-        let mut tag = 0u32;
-        while missing > 0 {
-            tag += 1;
-            let known = &mut tags[usize::from(slot(itoa::Buffer::new().format(tag).as_bytes()))];
-            missing -= u16::from(std::mem::replace(known, tag) == 0);
-        }
-        tags
-    };
 }
 
 pub fn load(context: Context) {
     if context.is(ContextFlags::CLUSTER) {
         IS_CLUSTER_NODE.store(true, Relaxed);
-        // Finding the tags takes milliseconds, which no command should pay.
-        lazy_static::initialize(&TAGS);
+        probe::prepare();
+        if !is_valkey() {
+            leaving::subscribe(context);
+        }
     }
-}
-
-/// The name of a key in the slot `number` that nobody would use. Each `ending` gives another.
-pub fn absent_key(number: Option<u16>, ending: &[u8]) -> RedisString {
-    let mut name = SmallVec::<[u8; 32]>::from_slice(b"signin:probe:{");
-    let tag = number.map_or(0, |number| TAGS[usize::from(number)]);
-    name.extend_from_slice(itoa::Buffer::new().format(tag).as_bytes());
-    name.extend_from_slice(b"}\0");
-    name.extend_from_slice(ending);
-    server_string(&name)
 }
 
 /// The slot of a call's declared key.
@@ -92,8 +74,6 @@ impl Slot {
     }
 
     /// Refuses to go on while the slot is being moved, because a missing key may then be on the other node.
-    ///
-    /// No API tells of a move, but a command on two absent keys of the slot fails on both nodes for as long as it lasts.
     #[inline]
     pub fn check_settled(&self, context: Context, in_command: bool) -> Result<()> {
         if !self.settled.get() && !cfg!(feature = "sabotage") {
@@ -109,18 +89,20 @@ impl Slot {
 
     /// Refuses to take a missing declared key for one that doesn't exist while it may still be on another node.
     ///
-    /// A node that is giving the slot away never runs such a command: the server redirects it. So this only has to rule
+    /// A primary that is giving the slot away never runs such a command: the server redirects it. So this only has to rule
     /// out that the slot is arriving, and a slot that was settled here a moment ago can't have left and be coming back.
     /// That spares most calls the probe.
     #[inline]
     pub fn check_not_arriving(&self, context: Context) -> Result<()> {
         let moment = now_in_milliseconds() / MILLISECONDS_A_MOMENT;
-        let number = usize::from(self.number());
-        if LAST_SETTLED.with(context.lock(), |moments| moments.get(number) != Some(&moment)) {
+        let number = self.number();
+        let was_settled =
+            LAST_SETTLED.with(context.lock(), |moments| moments.get(usize::from(number)) == Some(&moment));
+        if !was_settled || leaving::is_leaving_primary(context, number) {
             self.check_settled(context, true)?;
             LAST_SETTLED.with(context.lock(), |moments| {
                 moments.resize(SLOTS.into(), 0);
-                moments[number] = moment;
+                moments[usize::from(number)] = moment;
             });
         }
         Ok(())
@@ -128,6 +110,9 @@ impl Slot {
 
     fn probe(&self, context: Context, in_command: bool) -> bool {
         let number = self.number();
+        if leaving::is_leaving_primary(context, number) {
+            return false;
+        }
         // A timer lacks the client's READONLY, so on a replica the probe would always fail. All that a replica sees of
         // a move is that the slot's keys are deleted or, since Redis 8.4, that the whole slot is taken away.
         if !in_command && context.is(ContextFlags::SLAVE) {
@@ -136,8 +121,6 @@ impl Slot {
                 newer_api!(RedisModule_ClusterCanAccessKeysInSlot).is_none_or(|can| unsafe { can(number.into()) } != 0);
             return owned && !self.lost_keys.get();
         }
-        let keys = [absent_key(Some(number), b""), absent_key(Some(number), b"\0")];
-        // SAFETY: the module never opens these keys.
-        unsafe { context.call(c"EXISTS", CallMode::Check, &keys) }.is_ok()
+        is_settled_here(context, number)
     }
 }

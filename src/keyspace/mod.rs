@@ -5,13 +5,16 @@ mod cluster;
 mod draft;
 mod gate;
 mod key;
+mod leaving;
 mod meter;
 mod opened;
+mod probe;
 mod read;
 mod write;
 
 pub use cluster::load;
 pub use gate::{Gate, Recovery, ServerKeyspace};
+pub use leaving::on_cron;
 pub use meter::{Pace, Priority, SLICE};
 pub use opened::KeyHash;
 pub use write::PLAIN_COMMANDS;

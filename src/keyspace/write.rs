@@ -12,11 +12,12 @@ use signin_commands::keyspace::{Draft, Edits, Keyspace, RecordKey};
 use signin_engine::source::Unpaused;
 use signin_engine::{Result, ensure, error};
 
-use super::cluster::{Slot, absent_key};
+use super::cluster::Slot;
 use super::draft::ServerDraft;
 use super::gate::{Gate, Permit, ServerKeyspace};
 use super::key::{Access, OpenHash, OpenKey, ValueType};
 use super::meter::Pace;
+use super::probe::absent_key;
 use crate::api::{CallMode, Context, OK, number_string, server_string};
 
 /// The commands that the module runs or replicates.

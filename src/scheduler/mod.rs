@@ -9,6 +9,7 @@ mod task;
 mod valkey_pipelines;
 
 use signin_engine::Result;
+pub use slices::on_cron;
 pub use start::continue_long_call;
 pub use task::Task;
 
@@ -17,7 +18,7 @@ use crate::api::Context;
 /// Sets the scheduler up. `context` is that of `RedisModule_OnLoad`.
 pub fn load(context: Context) -> Result<()> {
     events::subscribe(context)?;
-    slices::load(context)?;
+    slices::load(context);
     valkey_pipelines::load(context);
     Ok(())
 }

@@ -13,11 +13,10 @@ use std::time::{Duration, Instant};
 
 use lazy_static::lazy_static;
 use redis_module::raw;
-use signin_engine::{Result, ensure};
 
 use super::events;
 use super::queues::with_queues;
-use crate::api::{Context, Global, OK, ServerLock, guarded};
+use crate::api::{Context, Global, ServerLock, guarded};
 use crate::keyspace::{Priority, SLICE};
 
 /// Jobs are owed the time that others take, divided by this.
@@ -66,16 +65,10 @@ lazy_static! {
     static ref SLICES: Global<Slices> = Global::default();
 }
 
-pub fn load(context: Context) -> Result<()> {
-    let cron = raw::RedisModuleEvent { id: raw::REDISMODULE_EVENT_CRON_LOOP, dataver: 1 };
-    // SAFETY: this is the context of `RedisModule_OnLoad`. The crate's wrapper for this event reads its data as another
-    // type, so it is not used.
-    let status = unsafe { api!(RedisModule_SubscribeToServerEvent)(context.raw(), cron, Some(on_cron)) };
-    ensure!(status == OK, "can't subscribe to server events");
+pub fn load(context: Context) {
     // SAFETY: the context is valid, and the new one is never freed.
     let detached = unsafe { api!(RedisModule_GetDetachedThreadSafeContext)(context.raw()) };
     SLICES.with(context.lock(), |slices| slices.context = detached);
-    Ok(())
 }
 
 /// Makes sure that slices will run, now that a job is queued.
@@ -112,10 +105,8 @@ impl Slices {
     }
 }
 
-/// The server's cron runs on a clock that never steps back, ten times a second by default.
-unsafe extern "C" fn on_cron(_: *mut raw::RedisModuleCtx, _: raw::RedisModuleEvent, _: u64, _: *mut c_void) {
-    // SAFETY: this is a callback from the server.
-    SLICES.with(unsafe { ServerLock::assume() }, Slices::replace_overdue_timer);
+pub fn on_cron(lock: ServerLock) {
+    SLICES.with(lock, Slices::replace_overdue_timer);
 }
 
 unsafe extern "C" fn on_one_shot(_: *mut c_void) {

@@ -19,6 +19,7 @@ MAPS = {
         "longest-to": None,
     },
     "TIERS s:%F 2025-01-06 2025-01-12": {"inactive": None, "low": 1, "regular": 0, "high": 0},
+    "SHARD {%b} ann 2": {"key": "{1}", "shard": 1, "slot": 9842},
     "BUCKET {%b} 5 3": {"key": "{1}", "bucket": 1, "offset": 2, "slot": 9842},
 }
 
@@ -42,7 +43,7 @@ def test_a_batch_of_maps(resp3):
 
 
 def test_other_replies_are_alike_in_both_protocols(db, resp3):
-    for name in set(READS) - {"STATS", "TIERS", "BUCKET", "ID"}:
+    for name in set(READS) - {"STATS", "TIERS", "BUCKET", "SHARD", "ID"}:
         assert repr(resp3(example(name))) == repr(db(example(name)))
     assert resp3("SIGNIN.RETENTION s:%F 2025-01-06 2025-01-06 AFTER 0,1 UNTIL 2025-01-06")[0][2] == [1, None]
 

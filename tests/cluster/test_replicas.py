@@ -47,17 +47,35 @@ def test_a_replica_serves_long_reads(move, replica, name):
     assert replica.info("signin")["signin_jobs_started"] == started + 1
 
 
-def test_a_replica_knows_as_much_of_a_move_as_it_does_for_getbit(move, replica, tag):
-    """Valkey tells its replicas that a slot is leaving. Redis doesn't, so there a key that has left is missing."""
-    db, key = readonly(replica), f"s:{tag}:{WEEK[0]}"
+@pytest.mark.parametrize("gone", ["d:@:2025-01-06", "d:@:%F"], ids=["a roster", "a definition"])
+@pytest.mark.parametrize("ending", ["finished", "called off"])
+def test_a_key_that_has_left_is_not_taken_for_missing_on_a_replica(move, replica, tag, gone, ending):
+    primary, db, key = Session(move.source), readonly(replica), gone.replace("@", tag)
+    primary.pipeline(f"SIGNIN.DEFINE d:{tag}:%F BUCKET 1 10", f"SIGNIN.CHECKIN d:{tag}:%F DAY {WEEK[0]} USER 11")
+    checked = f"SIGNIN.CHECKED d:{tag}:%F USER 11 DAY"
+    move.source.sync(replica)
+    assert db(checked, WEEK[0]) == 1
+    value = primary("DUMP", key)
     move.begin()
     move.carry(key)
     move.source.sync(replica)
-    native, ours = db.ask("GETBIT", key, 1), db.ask(f"SIGNIN.CHECKED s:{tag}:%F DAY {WEEK[0]} USER 1")
-    assert ours == native
-    assert code(ours) == ("ASK" if replica.flavour == "valkey" else None)
-    move.finish()
-    assert code(db.ask(tagged("CHECKED", tag))) == "MOVED"
+    assert code(db.ask(checked, WEEK[0])) in ("ASK", "TRYAGAIN")
+    assert replica.call("DEBUG", "DIGEST") == primary("DEBUG DIGEST")
+    if ending == "finished":
+        move.finish()
+        assert code(db.ask(checked, WEEK[0])) == "MOVED"
+    else:
+        primary(f"CLUSTER SETSLOT {move.slots[0]} STABLE")
+        wait_for(lambda: db.ask(f"SIGNIN.CHECKED s:{tag}:%F USER 1 DAY 2020-01-01") == 0, "the replica to serve again")
+        primary("RESTORE", key, 0, value)
+        move.source.sync(replica)
+        assert db(checked, WEEK[0]) == 1
+
+
+def test_an_ordinary_deletion_does_not_stop_a_replica(move, replica, tag):
+    move.source.call("DEL", f"s:{tag}:{WEEK[0]}")
+    move.source.sync(replica)
+    assert readonly(replica)(tagged("CHECKED", tag)) == 0
 
 
 def test_the_importing_replica_does_not_answer_from_half_a_slot(move, tag):

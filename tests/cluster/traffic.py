@@ -1,9 +1,11 @@
 """Clients that check users in and read them back, and keep a ledger of what the servers acknowledged."""
 
 import random
+import zlib
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
+from itertools import product
 from threading import Event
 
 from tests.cluster.calls import LongReads
@@ -11,12 +13,16 @@ from tests.faults.checks import code
 from tests.harness.cluster import tag_for
 from tests.support.session import Session
 
-CLIENTS, USERS = 4, 400
+CLIENTS, USERS, SHARDS = 4, 400, 2
 FIRST_DAY, DAYS = date(2024, 12, 1), 60
 
 
 def day(number):
     return str(FIRST_DAY + timedelta(number))
+
+
+def shard_of(user):
+    return zlib.crc32(str(user).encode()) % SHARDS
 
 
 class Router:
@@ -57,19 +63,20 @@ class Client:
             self.misreads.append(f"{' '.join(command):.150} gave {reply!s:.150}, not {right!s:.150}")
         return code(reply) is None
 
-    def layouts(self, slot, kind):
+    def layouts(self, slot, kind, user):
         """The keys that one kind of check-in writes: its own first, then that of ALSO."""
         tag = self.tags[slot]
         return {
             "roster": [f"r:{tag}:%F"],
             "both": [f"b:{tag}:%F", f"b:{tag}:u:%u:%Y"],
             "named": [f"n:{tag}:%F IDS ids:{tag}"],
+            "defined": [f"d{shard_of(user)}:{tag}:%F"],
         }[kind]
 
     def step(self):
         slot, user = self.rng.choice(list(self.tags)), self.rng.choice(self.users)
-        kind, number = self.rng.choice(["roster", "both", "named"]), self.rng.randrange(DAYS)
-        days, layouts, dice = self.ledger[slot, kind, user], self.layouts(slot, kind), self.rng.random()
+        kind, number = self.rng.choice(["roster", "both", "named", "defined"]), self.rng.randrange(DAYS)
+        days, layouts, dice = self.ledger[slot, kind, user], self.layouts(slot, kind, user), self.rng.random()
         if dice < 0.7:
             command = f"SIGNIN.CHECKIN {' ALSO '.join(layouts)} DAY {day(number)} USER {user}"
             if self.expect(slot, command.split(), int(number not in days)):
@@ -85,15 +92,18 @@ class Client:
             self.expect(slot, self.reads[slot].commands[name].split(), self.reads[slot].answers[name])
 
     def audit(self, cluster):
-        """Compare the ledger with the keys, without the module's help."""
+        """Compare the ledger with the bits. The module only says which bit an ID map gave a user."""
         for slot, tag in self.tags.items():
             db = Session(cluster.owner(slot))
             for (_, kind, user), days in ((key, days) for key, days in self.ledger.items() if key[0] == slot):
-                bit = db.ask(["HGET", f"ids:{tag}", f"u:{user}"]) if kind == "named" else user
-                copies = [[(f"{kind[0]}:{tag}:{day(number)}", bit) for number in range(DAYS)]]
-                if kind == "both":
+                own = f"d{shard_of(user)}" if kind == "defined" else kind[0]
+                id_map = {"named": f"ids:{tag}", "defined": f"{own}:{tag}:ids"}.get(kind)
+                bit = db("SIGNIN.ID", id_map, user)[0] if id_map else user
+                copies = [[(f"{own}:{tag}:{day(number)}", bit) for number in range(DAYS)]]
+                if kind in ("both", "defined"):
                     dates = [(FIRST_DAY + timedelta(number)).timetuple() for number in range(DAYS)]
-                    copies.append([(f"b:{tag}:u:{user}:{at.tm_year}", at.tm_yday - 1) for at in dates])
+                    first_bit = int(kind == "defined")
+                    copies.append([(f"{own}:{tag}:u:{user}:{at.tm_year}", at.tm_yday - 1 + first_bit) for at in dates])
                 found = [set_days(db, places) if bit is not None else set() for places in copies]
                 self.counts["lost"] += len(days - set.intersection(*found))
                 self.counts["unacknowledged"] += len(set.union(*found) - days)
@@ -108,6 +118,10 @@ class Traffic:
 
     def __init__(self, cluster, slots):
         reads = {slot: LongReads(cluster.owner(slot), slot, days=24, size=128 * 1024) for slot in slots}
+        for slot, shard in product(slots, range(SHARDS)):
+            keys = f"d{shard}:{tag_for(slot)}"
+            layout = f"IDS {keys}:ids SHARD {shard} {SHARDS} FIRSTBIT 1"
+            Session(cluster.owner(slot))(f"SIGNIN.DEFINE {keys}:%F {layout} ALSO {keys}:u:%u:%Y")
         self.cluster, self.done = cluster, Event()
         self.clients = [Client(cluster, reads, index) for index in range(CLIENTS)]
 

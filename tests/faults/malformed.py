@@ -72,6 +72,7 @@ VALUES = {
 }
 SAME_AS = {"from": "day", "to": "day", "user": "id"}
 ONE_USER = ["checkin", "clear", "checked", "streak", "rangecount", "tier", "calendar", "stats", "keys"]
+ONE_USER += ["define", "describe", "forget"]
 
 
 def sample_data(tag):
@@ -112,7 +113,7 @@ class Generator:
         chosen = rng.sample(list(options), min(len(options), rng.choice([0, 1, 1, 2, 2, 3, 5])))
         words = [word for part in parts if "token" not in part for word in self.values(part)]
         words[0] = "named:@:%F" if "IDS" in chosen and rng.random() < 0.7 else words[0]
-        if parts[1]["name"] == "from":
+        if any(part["name"] == "from" for part in parts[1:2]):
             words[1:3] = self.range(words[1:3])
         for keyword in [*chosen, *self.needed(words[0], chosen, options)]:
             repeats = "multiple_token" in options[keyword].get("flags", []) and rng.random() < 0.2
@@ -143,6 +144,9 @@ class Generator:
             count = self.rng.choice([100, 101, 4000, 10_000]) if self.rng.random() < 0.02 else self.rng.randint(1, 5)
             first = self.rng.randrange(1000)
             return [count, *(range(first, first + count) if count > 5 else (self.value("id") for _ in range(count)))]
+        if part["token"] == "DATES":
+            count = self.rng.choice([4000, 4001]) if self.rng.random() < 0.02 else self.rng.randint(1, 5)
+            return [count, *(f"today-{back}" if count > 5 else self.value("day") for back in range(count))]
         words = self.values(part)
         return [*self.range(words[:2]), *words[2:]] if part["token"] == "DAYS" else words
 

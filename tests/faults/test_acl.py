@@ -26,13 +26,7 @@ SECONDARY_WRITES = [
 
 
 def tenants(name):
-    return (
-        example(name)
-        .replace(" s:", " tenant:s:")
-        .replace(" d:", " tenant:d:")
-        .replace(" dest ", " tenant:dest ")
-        .replace(" ids ", " tenant:ids ")
-    )
+    return re.sub(r" (s:|d:|dest |ids )", r" tenant:\1", example(name))
 
 
 SECONDARY_READS = [
@@ -64,6 +58,8 @@ def login(server, db):
     for owner in ("tenant", "secret"):
         db(f"SIGNIN.CHECKIN {owner}:s:%F {DAY} USER 1 ALSO {owner}:h:%u:%Y")
         db(f"SIGNIN.CHECKIN {owner}:n:%F {DAY} USER alice IDS {owner}:ids")
+        # Without its guard, the pattern can be tried with any map.
+        db(f"DEL {owner}:n:%F")
         db(f"SETBIT {owner}:group 1 1")
     db("FUNCTION LOAD", LIBRARY)
 
