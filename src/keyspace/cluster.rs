@@ -26,6 +26,7 @@ lazy_static! {
 pub fn load(context: Context) {
     if context.is(ContextFlags::CLUSTER) {
         IS_CLUSTER_NODE.store(true, Relaxed);
+        LAST_SETTLED.with(context.lock(), |moments| moments.resize(SLOTS.into(), 0));
         probe::prepare();
         if !is_valkey() {
             leaving::subscribe(context);
@@ -96,14 +97,10 @@ impl Slot {
     pub fn check_not_arriving(&self, context: Context) -> Result<()> {
         let moment = now_in_milliseconds() / MILLISECONDS_A_MOMENT;
         let number = self.number();
-        let was_settled =
-            LAST_SETTLED.with(context.lock(), |moments| moments.get(usize::from(number)) == Some(&moment));
+        let was_settled = LAST_SETTLED.with(context.lock(), |moments| moments[usize::from(number)] == moment);
         if !was_settled || leaving::is_leaving_primary(context, number) {
             self.check_settled(context, true)?;
-            LAST_SETTLED.with(context.lock(), |moments| {
-                moments.resize(SLOTS.into(), 0);
-                moments[usize::from(number)] = moment;
-            });
+            LAST_SETTLED.with(context.lock(), |moments| moments[usize::from(number)] = moment);
         }
         Ok(())
     }

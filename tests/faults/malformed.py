@@ -131,7 +131,7 @@ class Generator:
             "USERS": "TOTAL" in chosen,
             "USER": not {"USERS", "TOTAL"} & set(chosen) and any(field in key for field in ("%u", "%F", "d")),
             "ORIGIN": key.startswith("p:"),
-            "DAY": self.rng.random() < 0.7,
+            "DAY": "DATES" not in chosen and self.rng.random() < 0.7,
             "DAYS": True,
             "WITHSTREAK": {"EXCUSE", "REST", "SINCE"} & set(chosen),
             "NEW": "SINCE" in chosen,

@@ -142,12 +142,12 @@ def module_login(server, db, login):
 
 @pytest.mark.parametrize("way", WAYS)
 def test_a_user_of_another_module_has_exactly_their_rights(db, module_login, way):
+    assert let_through(db, module_login("~tenant:*", "%R~secret:*", "+@all"), on("secret", SECONDARY_WRITES), way) == []
     user = module_login("~tenant:*", "+@all")
     assert let_through(db, user, on("secret", SECONDARY), way) == []
     assert errors(user, on("tenant", SECONDARY), way) == {}
     everywhere = [command.replace("tenant", "secret") for command in on("secret", SECONDARY)]
     assert errors(module_login("allkeys", "+@all"), everywhere, way) == {}
-    assert let_through(db, module_login("~tenant:*", "%R~secret:*", "+@all"), on("secret", SECONDARY_WRITES), way) == []
 
 
 def test_a_user_of_another_module_runs_long_reads(db, module_login, rosters, stat):
