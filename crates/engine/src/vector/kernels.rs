@@ -11,7 +11,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::u64x8;
 
 use super::backend::Backend;
-use super::lines::{Line, full_add, has_any_bit, load, load_and_prefetch, splat, store, vectorized, with_length};
+use super::lines::{Line, has_any_bit, load, load_and_prefetch, splat, store, vectorized, with_length};
 
 /// The most sets that a kernel merges or adds up in one call.
 pub const GROUP: usize = 8;
@@ -46,6 +46,14 @@ pub fn intersect<const N: usize>(backend: Backend, sets: [&[Line]; N], negated: 
         }
         has_any_bit(found)
     })
+}
+
+/// Adds `a` and `b` to the one-bit numbers in `sum`, and returns the carries.
+#[inline(always)]
+fn full_add<S: Simd>(sum: &mut u64x8<S>, a: u64x8<S>, b: u64x8<S>) -> u64x8<S> {
+    let carry = (a & b) | (*sum & (a ^ b));
+    *sum ^= a ^ b;
+    carry
 }
 
 /// How a counter is laid out.

@@ -3,8 +3,6 @@
 //! The helpers here are `#[inline(always)]` because only code that is inlined into a kernel is compiled with that
 //! kernel's instruction set. A helper that was called would run on the baseline instructions.
 
-use std::ops::{BitAnd, BitOr, BitXor};
-
 use fearless_simd::prelude::*;
 use fearless_simd::{u8x64, u64x8};
 
@@ -70,15 +68,4 @@ pub(super) fn with_length<const N: usize>(mut sets: [&[Line]; N], lines: usize) 
         *set = &set[..lines];
     }
     sets
-}
-
-/// Adds `a` and `b` to the one-bit numbers in `sum`, and returns the carries.
-#[inline(always)]
-pub(super) fn full_add<V>(sum: &mut V, a: V, b: V) -> V
-where
-    V: Copy + BitAnd<Output = V> + BitOr<Output = V> + BitXor<Output = V>,
-{
-    let carry = (a & b) | (*sum & (a ^ b));
-    *sum = *sum ^ (a ^ b);
-    carry
 }

@@ -8,7 +8,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{u64x4, u64x8};
 
 use super::backend::Backend;
-use super::lines::{Line, full_add, load, load_and_prefetch, splat, vectorized, with_length};
+use super::lines::{Line, load, load_and_prefetch, splat, vectorized, with_length};
 
 /// How many lines go through the adders at a time.
 const STEP: usize = 8;
@@ -60,9 +60,11 @@ pub fn count_pairs<const R: usize, const C: usize>(
         count_table(simd, lines, wanted, #[inline(always)] |row, column, place| {
             let row_line = place.of(rows[row]);
             let column_line = place.of(columns[column]);
-            // A line is in several pairs, and only the first of them prefetches what follows it.
-            let in_row = if column == 0 { load_and_prefetch(simd, row_line) } else { load(simd, row_line) };
-            in_row & if row == 0 { load_and_prefetch(simd, column_line) } else { load(simd, column_line) }
+            // A line is in several pairs, and only the first needs to prefetch. Among the adders, whose loop over the
+            // pairs is not unrolled, finding out would cost more than it saves.
+            let always = !counts_bits_at_once(simd);
+            let in_row = if always || column == 0 { load_and_prefetch(simd, row_line) } else { load(simd, row_line) };
+            in_row & if always || row == 0 { load_and_prefetch(simd, column_line) } else { load(simd, column_line) }
         })
     })
 }
@@ -108,6 +110,9 @@ fn count_table<S: Simd, const R: usize, const C: usize>(
         for (size, adders) in sizes.as_flattened_mut().iter_mut().zip(adders.as_flattened()) {
             *size = adders.total();
         }
+    }
+    if steps * STEP == lines {
+        return sizes;
     }
     let mut totals = [[splat(simd, false); C]; R];
     for first in steps * STEP..lines {
@@ -156,25 +161,18 @@ impl<S: Simd> Adders<S> {
     fn add(&mut self, line: impl Fn(usize) -> u64x8<S>) {
         let earlier = self.add_four(&line, 0);
         let later = self.add_four(&line, 4);
-        self.sixteens += full_add(&mut self.digits[3], earlier, later).count_ones();
+        let eights = add_pairs(&mut self.digits[2], earlier, later);
+        // Two equal bits carry their own value, and two that differ carry the digit's.
+        self.sixteens += ((eights.one & !eights.differ) | (self.digits[3] & eights.differ)).count_ones();
+        self.digits[3] ^= eights.differ;
     }
 
-    /// Adds four lines from the `first` on, and returns the carries that are worth eight.
+    /// Adds four lines from the `first` on, and returns the carries that are worth four.
     #[inline(always)]
-    fn add_four(&mut self, line: &impl Fn(usize) -> u64x8<S>, first: usize) -> u64x4<S> {
-        let earlier = self.add_two(line(first), line(first + 1));
-        let later = self.add_two(line(first + 2), line(first + 3));
-        full_add(&mut self.digits[2], earlier, later)
-    }
-
-    /// Adds two lines, and returns the carries that are worth four.
-    #[inline(always)]
-    fn add_two(&mut self, a: u64x8<S>, b: u64x8<S>) -> u64x4<S> {
-        let (a_low, a_high) = a.split();
-        let (b_low, b_high) = b.split();
-        let earlier = full_add(&mut self.digits[0], a_low, a_high);
-        let later = full_add(&mut self.digits[0], b_low, b_high);
-        full_add(&mut self.digits[1], earlier, later)
+    fn add_four(&mut self, line: &impl Fn(usize) -> u64x8<S>, first: usize) -> Pair<S> {
+        let earlier = add_pairs(&mut self.digits[0], Pair::of(line(first)), Pair::of(line(first + 1)));
+        let later = add_pairs(&mut self.digits[0], Pair::of(line(first + 2)), Pair::of(line(first + 3)));
+        add_pairs(&mut self.digits[1], earlier, later)
     }
 
     /// How many bits were added.
@@ -185,5 +183,74 @@ impl<S: Simd> Adders<S> {
             total = total + total + digit.count_ones();
         }
         total.reduce_sum()
+    }
+}
+
+/// Two half lines of the same worth, kept as one of them and the places where they differ. An adder needs that
+/// difference anyway, and can give its carries in this form with fewer operations than one by one.
+#[derive(Clone, Copy)]
+struct Pair<S: Simd> {
+    one: u64x4<S>,
+    differ: u64x4<S>,
+}
+
+impl<S: Simd> Pair<S> {
+    /// The two halves of a line.
+    #[inline(always)]
+    fn of(line: u64x8<S>) -> Self {
+        let (one, other) = line.split();
+        Self { one, differ: one ^ other }
+    }
+}
+
+/// Adds `a` and then `b` to the one-bit numbers in `digit`, and returns the carries of the two additions.
+///
+/// Where a pair's bits differ, adding it flips the digit and carries the digit's old value. Where they are equal, it
+/// leaves the digit and carries their value. Both carries are worked out as differences from the digit between the two
+/// additions, which takes eight operations in all.
+#[inline(always)]
+fn add_pairs<S: Simd>(digit: &mut u64x4<S>, a: Pair<S>, b: Pair<S>) -> Pair<S> {
+    let between = *digit ^ a.differ;
+    let first_differs = a.differ | (a.one ^ *digit);
+    let second_differs = !b.differ & (b.one ^ between);
+    *digit = between ^ b.differ;
+    Pair { one: between ^ first_differs, differ: first_differs ^ second_differs }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::vector::LINE;
+
+    fn size(bytes: impl Iterator<Item = u8>) -> u64 {
+        bytes.map(|byte| u64::from(byte.count_ones())).sum()
+    }
+
+    /// Three sets of one length, up to a few steps. Full lines make the adders carry all the way.
+    fn three_sets() -> impl Strategy<Value = Vec<Vec<Line>>> {
+        let line = || prop_oneof![Just([0xff; LINE]), any::<Line>()];
+        (1..=5 * STEP).prop_flat_map(move |lines| vec(vec(line(), lines), 3))
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+        #[test]
+        fn every_back_end_counts_as_a_loop_over_bytes_does(sets in three_sets()) {
+            let [a, b, c] = [&sets[0][..], &sets[1], &sets[2]];
+            let bytes = |set: &[Line]| set.as_flattened().to_vec().into_iter();
+            let both = |x, y| size(bytes(x).zip(bytes(y)).map(|(x, y)| x & y));
+            let within = size(bytes(a).zip(bytes(b)).zip(bytes(c)).map(|((a, b), c)| (a | b) & c));
+            for backend in Backend::available() {
+                prop_assert_eq!(count_union(backend, [a, b], Some(c)), within);
+                prop_assert_eq!(count_each(backend, [a, b], [true; 2]), [size(bytes(a)), size(bytes(b))]);
+                let [first, second] = count_pairs(backend, [a, b], [b, c], [[true, true], [false, true]]);
+                prop_assert_eq!(first, [both(a, b), both(a, c)]);
+                prop_assert_eq!(second[1], both(b, c));
+            }
+        }
     }
 }
