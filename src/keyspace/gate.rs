@@ -236,7 +236,12 @@ impl Gate {
     /// The name that a permit stands for.
     #[inline]
     pub(super) fn name_of(&self, permit: &Permit) -> *mut raw::RedisModuleString {
-        match &permit.0 {
+        self.or_declared(permit.0.as_ref())
+    }
+
+    #[inline]
+    fn or_declared(&self, name: Option<&RedisString>) -> *mut raw::RedisModuleString {
+        match name {
             Some(name) => name.inner,
             None => self.declared.get().expect("a permit is used in the slice that gave it").raw,
         }
@@ -245,8 +250,6 @@ impl Gate {
     /// Opens a key that is missing or of the `wanted` type, after all checks.
     #[inline]
     pub(super) fn open(&self, name: &[u8], access: Access, wanted: ValueType) -> Result<(OpenKey, Permit)> {
-        #[cfg(feature = "sabotage")]
-        assert!(!name.starts_with(b"panic"), "sabotage");
         // The server has checked the declared key.
         let permit = if self.declared_key(name).is_some() && self.acl.command_covers(access) {
             Permit(None)
@@ -258,19 +261,33 @@ impl Gate {
 
     #[inline]
     pub(super) fn check_rights(&self, name: &[u8], access: Access, wanted: ValueType) -> Result<Permit> {
+        let string = server_string(name);
+        self.check_slot_and_acl(name, &string, access, wanted)?;
+        Ok(Permit(Some(string)))
+    }
+
+    /// Like [`Self::open`], to read a string whose name is a server string already.
+    #[inline]
+    pub(super) fn open_by_string(&self, name: &[u8], string: &RedisString) -> Result<OpenKey> {
+        self.check_slot_and_acl(name, string, Access::Read, ValueType::String)?;
+        self.open_checked(name, Some(string), Access::Read, ValueType::String)
+    }
+
+    /// `string` is `name` as a server string.
+    #[inline]
+    fn check_slot_and_acl(&self, name: &[u8], string: &RedisString, access: Access, wanted: ValueType) -> Result<()> {
         if let Some(slot) = &self.slot {
             slot.check_key(name)?;
         }
-        let string = server_string(name);
         let is_needed_later = access == Access::Write || wanted == ValueType::Hash;
-        if let Err(refusal) = self.acl.check(self.context(), &string, access, self.in_command(), is_needed_later) {
+        if let Err(refusal) = self.acl.check(self.context(), string, access, self.in_command(), is_needed_later) {
             // An unlisted user is checked by a call that also fails while the slot moves.
             if self.acl.is_unlisted() {
                 self.check_settled()?;
             }
             return Err(refusal);
         }
-        Ok(Permit(Some(string)))
+        Ok(())
     }
 
     /// Lets a key of the call's slot through whatever the caller's ACL, because their right to another key covers it.
@@ -309,18 +326,32 @@ impl Gate {
         access: Access,
         wanted: ValueType,
     ) -> Result<OpenKey> {
+        self.open_checked(name, permit.0.as_ref(), access, wanted)
+    }
+
+    /// `string` is `name` as a server string, or `None` for the declared key.
+    #[inline]
+    fn open_checked(
+        &self,
+        name: &[u8],
+        string: Option<&RedisString>,
+        access: Access,
+        wanted: ValueType,
+    ) -> Result<OpenKey> {
+        #[cfg(feature = "sabotage")]
+        assert!(!name.starts_with(b"panic"), "sabotage");
         self.meter.spend(cost::LOOKUP + 32 * name.len());
         self.last_permitted.take();
         let hash = KeyHash::of(name);
         let is_known = self.has_opened(hash);
         let mut flags = KeyFlags::empty();
         // Looking for days that have no key should not count as misses in INFO. Redis 7.0 ignores these two.
-        flags.set(KeyFlags::NOSTATS | KeyFlags::NONOTIFY, permit.0.is_some());
+        flags.set(KeyFlags::NOSTATS | KeyFlags::NONOTIFY, string.is_some());
         // One call counts as one use of a key for LRU and LFU, however many slices it takes.
         flags.set(KeyFlags::NOTOUCH, is_known);
         // SAFETY: the name is valid. Callers drop the key before they open another, apart from a hash, which is only
         // read, and `last_permitted`, which was closed above and is closed at the end of the slice.
-        let key = unsafe { OpenKey::open(self.context(), self.name_of(permit), access, flags) };
+        let key = unsafe { OpenKey::open(self.context(), self.or_declared(string), access, flags) };
         self.check_interruption()?;
         key.check_type(wanted, name)?;
         if !key.existed() {

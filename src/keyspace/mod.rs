@@ -10,6 +10,7 @@ mod meter;
 mod opened;
 mod probe;
 mod read;
+mod roster_names;
 mod write;
 
 pub use cluster::load;

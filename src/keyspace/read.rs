@@ -3,11 +3,14 @@
 use std::time::Instant;
 
 use signin_engine::Result;
+use signin_engine::day::Span;
+use signin_engine::pattern::Pattern;
 use signin_engine::source::{Bitmaps, Input, Source, Unpaused};
 use signin_engine::text::Quoted;
 
 use super::gate::{self, Gate, Permit, Recovery, ServerKeyspace};
 use super::key::{Access, ValueType};
+use super::roster_names::each_name_back;
 use crate::api::server_string;
 
 /// The memory that the gate and the query together keep for an input, apart from its name.
@@ -66,6 +69,24 @@ impl Source for ServerKeyspace<'_> {
         let (key, _) = self.0.open(name, Access::Read, ValueType::String)?;
         // SAFETY: the server doesn't run during the loan, and nothing is written while the keyspace is borrowed.
         Ok(key.existed().then(|| unsafe { &*key.bytes(Access::Read) }))
+    }
+
+    #[inline]
+    fn read_rosters<'t>(
+        &'t self,
+        _: &'t Unpaused,
+        pattern: &Pattern,
+        span: Span,
+        mut visit: impl FnMut(&[u8], Option<&'t [u8]>) -> Result<()>,
+    ) -> Result<()> {
+        each_name_back(self.0.context().lock(), pattern, span, |string| {
+            let name = string.as_slice();
+            let key = self.0.open_by_string(name, string)?;
+            // SAFETY: the server doesn't run during the loan, and nothing is written while the keyspace is borrowed.
+            let bytes = key.existed().then(|| unsafe { &*key.bytes(Access::Read) });
+            drop(key);
+            visit(name, bytes)
+        })
     }
 
     fn keep<'t>(&'t self, unpaused: &'t Unpaused, name: &[u8]) -> Result<Option<(Input, &'t [u8])>> {

@@ -11,6 +11,8 @@ use std::time::Instant;
 pub use futures_lite::future::yield_now as pause;
 
 use crate::Result;
+use crate::day::Span;
+use crate::pattern::Pattern;
 use crate::vector::LINE;
 
 /// The cost of common steps, in bytes that a scan covers in the same time.
@@ -67,6 +69,20 @@ pub trait Bitmaps {
 pub trait Source: Bitmaps {
     /// The string at `name`, or `None` if there is no such key.
     fn read<'t>(&'t self, unpaused: &'t Unpaused, name: &[u8]) -> Result<Option<&'t [u8]>>;
+
+    /// Like `read` for each roster of `span`, from the last day back, until there is an error. `visit` is given the name
+    /// and the string. All days of `span` must have a roster in `pattern`.
+    fn read_rosters<'t>(
+        &'t self,
+        unpaused: &'t Unpaused,
+        pattern: &Pattern,
+        span: Span,
+        mut visit: impl FnMut(&[u8], Option<&'t [u8]>) -> Result<()>,
+    ) -> Result<()> {
+        span.days().rev().try_for_each(|day| {
+            pattern.with_roster(day, |name| visit(name, self.read(unpaused, name)?)).expect("the day has a roster")
+        })
+    }
 
     /// Like `read`, and registers the string as an input.
     fn keep<'t>(&'t self, unpaused: &'t Unpaused, name: &[u8]) -> Result<Option<(Input, &'t [u8])>>;

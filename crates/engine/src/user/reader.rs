@@ -155,31 +155,35 @@ impl<'t> Reader<'t> {
             self.latest = span.last;
         }
         let start = (self.latest - span.last) as usize;
-        while self.rosters.len() < start + span.len() {
-            match self.open_roster(reading, self.latest - self.rosters.len() as i32) {
-                Ok(roster) => {
-                    self.rosters.reserve(span.len().max(32));
+        let unopened = Span::new(span.first, self.latest - self.rosters.len() as i32);
+        if !unopened.is_empty() {
+            self.rosters.reserve(unopened.len().max(64));
+            let outcome =
+                reading.source.read_rosters(reading.unpaused, &self.keys.pattern, unopened, |name, roster| {
+                    if let Some((check, roster)) = reading.roster_check.zip(roster) {
+                        check.check_roster(name, roster)?;
+                    }
+                    let roster = roster.unwrap_or_default();
+                    // The user's byte is in no cache, and arrives while the next rosters are opened.
+                    prefetch_bit(roster, reading.user.bit);
                     self.rosters.push(roster);
-                }
-                // A transient error can mean that bytes which are on loan are gone.
-                Err(error) if self.rosters.len() == start || error.kind() == Kind::Transient => return Err(error),
-                // This day may never be needed; if it is, the next word starts with it.
-                Err(_) => break,
+                    Ok(())
+                });
+            // A transient error can mean that bytes which are on loan are gone. Any other is about a day that may never
+            // be needed; if it is, the next word starts with it.
+            if let Err(error) = outcome
+                && (self.rosters.len() == start || error.kind() == Kind::Transient)
+            {
+                return Err(error);
             }
         }
         Ok(start..self.rosters.len().min(start + span.len()))
     }
+}
 
-    #[inline]
-    fn open_roster(&self, reading: &Reading<'t, impl Source>, day: Day) -> Result<&'t [u8]> {
-        self.keys
-            .pattern
-            .with_roster(day, |name| {
-                let Some(roster) = reading.source.read(reading.unpaused, name)? else { return Ok(&[][..]) };
-                reading.roster_check.map_or(Ok(()), |check| check.check_roster(name, roster)).map(|()| roster)
-            })
-            .unwrap_or(Ok(&[]))
-    }
+#[inline]
+fn prefetch_bit(roster: &[u8], bit: u64) {
+    prefetch(roster.as_ptr().wrapping_add(byte_of(bit).min(roster.len())));
 }
 
 #[inline]
@@ -199,7 +203,7 @@ fn gather(reading: &Reading<impl Source>, rosters: &[&[u8]], users: usize, words
     for (day, roster) in rosters.iter().enumerate().filter(|(_, roster)| !roster.is_empty()) {
         let next = rosters.get(day + 1).unwrap_or(roster);
         for ((_, word), bit) in words.iter_mut().zip(&bits) {
-            prefetch(next.as_ptr().wrapping_add(byte_of(*bit).min(next.len())));
+            prefetch_bit(next, *bit);
             *word |= bit_of(roster, *bit) << day;
         }
     }
