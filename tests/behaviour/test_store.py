@@ -7,6 +7,7 @@ from tests.harness import wait_for
 from tests.support.session import Session
 
 SMALL = "SIGNIN.STORE s:%F dest DAYS 2025-01-06 2025-01-06 1 1"
+LARGE = 24 << 20
 
 
 def test_the_old_value_and_ttl_are_replaced(db):
@@ -53,6 +54,46 @@ def test_users_far_apart(db):
     db("SIGNIN.CHECKIN s:%F DAY 2025-01-06 USERS 3 9000001 9000002 40000000")
     assert db(SMALL) == 3
     assert db.bytes("dest") == db.bytes("s:2025-01-06")
+
+
+@pytest.mark.parametrize("value", [b"123", b"\x01" * 44, b"\x01" * 45, b"\x01" * 40_000 + b"\x80"], ids=len)
+def test_the_result_is_an_ordinary_string(db, value):
+    db("SET", "s:2025-01-06", value + bytes(200_000))
+    assert db(SMALL) == db("BITCOUNT dest")
+    assert db("APPEND dest x") == len(value) + 1
+    assert db.bytes("dest") == value + b"x"
+
+
+@pytest.fixture
+def large(db):
+    """A day whose users need a string that is made on another thread."""
+    db.pipeline("SETBIT s:2025-01-06 9 1", f"SETBIT s:2025-01-06 {8 * LARGE - 1} 1")
+
+
+@pytest.mark.parametrize("expiry", ["", "EX 5000"])
+def test_a_large_result_is_never_copied(spawn, expiry):
+    server = spawn()
+    db = Session(server)
+    db(f"SETBIT s:2025-01-06 {8 * LARGE - 1} 1")
+    assert db(f"{SMALL} {expiry}") == 1
+    memory = server.info("memory")
+    assert memory["used_memory_peak"] < memory["used_memory"] + LARGE // 2
+    assert db("OBJECT REFCOUNT dest") == 1
+
+
+def test_a_large_result_is_stored_inside_a_transaction(db, large):
+    assert db.transaction(SMALL, "STRLEN dest") == [2, LARGE]
+    assert db.bytes("dest") == db.bytes("s:2025-01-06")
+
+
+@pytest.mark.parametrize("meanwhile", ["CLIENT KILL TYPE normal SKIPME yes", "RPUSH dest x"])
+def test_a_large_store_that_fails_frees_its_result(server, db, large, meanwhile):
+    before = server.info("memory")["used_memory"]
+    start(server, SMALL, meanwhile)
+    server.admin.connection_pool.disconnect()
+    wait_until_idle(server)
+    assert server.call("TYPE", "dest") != "string"
+    wait_for(lambda: server.info("memory")["used_memory"] < before + LARGE // 2, "the result to be freed")
 
 
 def test_a_long_store_shows_nothing_until_it_is_whole(server, db, rosters):

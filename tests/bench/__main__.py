@@ -19,6 +19,7 @@ SUITES: dict[str, list[Callable[[Server, Wire], Table]]] = {
     "sparse": [partial(population.targets, share=0.01)],
     "dense": [partial(population.targets, share=0.6)],
     "growth": [population.growth],
+    "small": [population.small_work],
     "user-shapes": [user_shapes.shapes],
     "shapes": [partial(population.shapes, rosters=rosters) for rosters in population.SHAPES[:-1]],
     "decade": [partial(population.shapes, rosters=population.SHAPES[-1])],

@@ -14,6 +14,7 @@ Bytes = NDArray[np.uint8]
 LAST_DAY = datetime.date(2025, 12, 31)
 # Every key has one hash tag, so the same commands run on a cluster node.
 PATTERN = "r:{b}:%Y%m%d"
+SIGNUPS = "new:{b}:%Y%m%d"
 FILTER = "paid:{b}"
 # These check in every day, so no streak walk can stop early.
 LOYAL_SHARE = 1 / 1024
@@ -71,3 +72,9 @@ class Rosters:
         for back, bitmap in self.bitmaps():
             server.call("SET", self.key(back), bitmap.data)
         server.call("SET", FILTER, random_bits(np.random.default_rng(2), self.size(0), 0.3).data)
+
+    def load_signups(self, server: Server, days: int) -> None:
+        """Adds rosters in which one user in a hundred signs up, on each of the `days` before the last."""
+        random = np.random.default_rng(5)
+        for back in range(1, days + 1):
+            server.call("SET", day(back).strftime(SIGNUPS), random_bits(random, self.size(0), 0.01).data)

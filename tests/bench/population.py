@@ -17,14 +17,15 @@ from tests.harness import Server
 
 USERS = 100_000_000
 # Small reports are repeated within one timing, so that it is not the round trip that gets timed.
-BYTES_A_TIMING = 2_000_000
+BYTES_A_TIMING = 10_000_000
+LONGEST_STORE_WAIT = 0.002
 
 TARGETS = [
     (reports.active(1), 1),
     (reports.active(7), 3),
     (reports.active(30), 2.5),
     (reports.retention(1, exactly(1), "next day, one cohort"), 5),
-    (reports.retention(30, exactly(*range(1, 31)), "30 cohorts by 30 days"), 40),
+    (reports.retention(30, exactly(*range(1, 31)), "30 cohorts by 30 days"), 60),
     (reports.trend(30, window=30), 15),
 ]
 LIKE_ACTIVE = [reports.tiers(30), reports.frequency(30), reports.streaks(30), reports.top(100, 30), reports.segment(30)]
@@ -99,7 +100,9 @@ def waits(server: Server, wire: Wire) -> Table:
         table.row(report.name, duration(median), duration(max(runs)), ratio(behind_bitop, median, 20))
     store = reports.at_risk("STORE", "dest:{b}")
     runs = [longest_wait(server, wire, encode([store.command])) for _ in range(15)]
-    table.row(store.name, duration(statistics.median(runs)), duration(max(runs)), "")
+    median = statistics.median(runs)
+    missed = " (missed)" * (median > LONGEST_STORE_WAIT)
+    table.row(f"{store.name} (at most 2 ms)", duration(median) + missed, duration(max(runs)), "")
     table.speedups["another client's longest wait"] = behind_bitop / worst_median, 20
     return table
 
@@ -124,6 +127,31 @@ def growth(server: Server, wire: Wire) -> Table:
     return table
 
 
+def small_work(server: Server, wire: Wire) -> Table:
+    """The reports that plain Redis does with the fewest commands, so that the cost of setting up shows."""
+    sizes = [100_000, 370_000, 2_300_000, 23_000_000]
+    work = [
+        *map(reports.active, (1, 3, 7)), reports.trend(7), reports.trend(28),
+        reports.retention(1, exactly(1), "next day, one cohort"),
+        reports.at_risk("SEGMENT"), reports.at_risk("STORE", "dest:{b}"),
+    ]  # fmt: skip
+    rows: dict[str, list[str]] = {report.name: [] for report in work}
+    for users in sizes:
+        rosters = Rosters(users, 28)
+        rosters.load(server)
+        for report in work:
+            ours, theirs = against_plain(wire, rosters, report)
+            assert theirs is not None
+            target = 2 if report.days == 3 and users == sizes[-1] else 1
+            rows[report.name].append(f"{duration(ours)}, {ratio(theirs, ours, target)}")
+    title = "Little work: our time, and the ratio to plain Redis (target: 1x; 2x for 3 days of the largest size)"
+    table = Table(title, ["work", *(f"{users:,} users" for users in sizes)])
+    for name, cells in rows.items():
+        table.row(name, *cells)
+    return table
+
+
+SIGNUP_DAYS = 14
 SHAPES = [
     Rosters(1000, 60),
     Rosters(300_000, 60, 0.03),
@@ -141,7 +169,8 @@ def shape_reports(rosters: Rosters) -> list[Report]:
         reports.retention(rows, exactly(1, 7, 30), "AFTER 1,7,30"),
         reports.retention(rows, [range(1, 8), range(8, 31)], "AFTER 1-7,8-30"),
         reports.retention(20, exactly(1, 7), "NEW", new_in=rosters.days),
-        reports.weekly(rows // 7), reports.forgiving(days),
+        reports.weekly(rows // 7), reports.monthly(max(1, days // 31)), reports.signed_up(SIGNUP_DAYS),
+        reports.forgiving(days),
         reports.lifecycle(rows, rosters.days), reports.streaks(days), reports.top(10_000, days),
         reports.frequency(days), reports.at_risk("SEGMENT"), reports.at_risk("STORE", "dest:{b}"),
         reports.at_risk("SCAN", 0),
@@ -150,6 +179,7 @@ def shape_reports(rosters: Rosters) -> list[Report]:
 
 def shapes(server: Server, wire: Wire, rosters: Rosters) -> Table:
     rosters.load(server)
+    rosters.load_signups(server, SIGNUP_DAYS)
     table = Table(f"Everyone: {rosters}", ["work", "signin", "GB/s", "plain Redis", "ratio", "longest wait"])
     for report in shape_reports(rosters):
         ours, theirs = against_plain(wire, rosters, report)

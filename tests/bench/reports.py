@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
-from tests.bench.data import FILTER, PATTERN, Rosters, day
+from tests.bench.data import FILTER, PATTERN, SIGNUPS, Rosters, day
 from tests.bench.wire import Command
 
 TEMP, SEEN, COHORT = "temp:{b}", "seen:{b}", "cohort:{b}"
@@ -61,6 +62,25 @@ def weekly(weeks: int) -> Report:
         plain += [*count("OR", names[week]), *count("AND", names[week], names[week - 1])]
     options = "BY", "week", "WEEKSTART", day(6).strftime("%a"), "AFTER", 1
     return Report("RETENTION BY week", signin("RETENTION", 7 * weeks, *options, end=7), 7 * weeks + 7, plain)
+
+
+def monthly(months: int) -> Report:
+    """Distinct users in each of the last whole months. The last day of the data ends a month."""
+    backs_of_month = groupby(range(31 * months), lambda back: day(back).replace(day=1))
+    spans = [list(backs) for _, backs in backs_of_month][:months]
+    plain = [step for backs in reversed(spans) for step in count("OR", *keys(backs))]
+    days = spans[-1][-1] + 1
+    return Report("TREND BY month", signin("TREND", days, "BY", "month"), days, plain)
+
+
+def signed_up(cohorts: int) -> Report:
+    """Cohorts from rosters of sign-ups, each with the next day."""
+    plain: list[Command] = []
+    for back in range(cohorts, 0, -1):
+        signups = day(back).strftime(SIGNUPS)
+        plain += [*count("OR", signups), *count("AND", signups, key(back - 1))]
+    command = signin("RETENTION", cohorts, "AFTER", 1, "COHORT", SIGNUPS, end=1)
+    return Report("RETENTION COHORT", command, cohorts + 1, plain)
 
 
 def trend(days: int, window: int = 1) -> Report:

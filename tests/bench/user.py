@@ -139,7 +139,7 @@ def in_rosters(contest: Contest) -> None:
 
     loop = contest.script(scripts.ROSTER_STREAK, scripts.DAYS)
     contest.each(
-        "STREAK, one user, 30 rosters", "Lua GETBIT loop", 4, users,
+        "STREAK, one user, 30 rosters", "Lua GETBIT loop", 5, users,
         lambda user: ("SIGNIN.STREAK", PATTERN, "USER", user, "DAY", day(0)),
         lambda user: (*loop, *keys, user),
     )  # fmt: skip

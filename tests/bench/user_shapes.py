@@ -11,6 +11,8 @@ from tests.bench.user import Contest, Contestants, batches
 from tests.bench.wire import Command, Wire, encode
 from tests.harness import Server
 
+KEEP_DAYS = 10_000
+
 
 def in_histories(contest: Contest) -> None:
     histories.load(contest.wire, 20, YEAR, MONTH, PLAIN)
@@ -24,6 +26,7 @@ def in_histories(contest: Contest) -> None:
             decode=int if answers else None,
         )  # fmt: skip
 
+    row("CHECKED, FIRSTBIT 1", ("CHECKED", "DAY", day(1), "FIRSTBIT", 1), MONTH, ("GETBIT", 30), True)
     noon = int(datetime.datetime.combine(day(0), datetime.time(12), datetime.UTC).timestamp())
     row("CHECKED, month history", ("CHECKED", "DAY", day(0)), MONTH, ("GETBIT", 30), True)
     row("CHECKED, ORIGIN", ("CHECKED", "DAY", day(0), *ORIGIN), PLAIN, ("GETBIT", LAST), True)
@@ -56,7 +59,8 @@ def in_rosters(contest: Contest) -> None:
         lua = [(*loop, *keys, user) for user in users]
         single = [("SIGNIN.RANGECOUNT", PATTERN, *days, "USER", user) for user in users]
         batch = [("SIGNIN.RANGECOUNT", PATTERN, *days, "USERS", count, *users)]
-        contest.run(f"RANGECOUNT, {rosters.days:,} rosters", "Lua GETBIT loop", None, count, [single, lua])
+        target = 5 if rosters.days == 365 else None
+        contest.run(f"RANGECOUNT, {rosters.days:,} rosters", "Lua GETBIT loop", target, count, [single, lua])
         contest.run(
             f"RANGECOUNT, USERS {count}, {rosters.days:,} rosters", "Lua GETBIT loop a user", None, count, [batch, lua]
         )
@@ -73,6 +77,61 @@ def in_rosters(contest: Contest) -> None:
         lambda user: ("SIGNIN.CHECKIN", PATTERN, "USER", user, "DAY", day(0)),
         lambda user: ("SETBIT", Rosters.key(0), user, 1),
         reset=lambda user: ("SETBIT", Rosters.key(0), user, 0), decode=lambda old: 1 - old,
+    )  # fmt: skip
+
+
+def write_options(contest: Contest) -> None:
+    """Check-ins with each option that changes what is written, and the one that holds the server longest."""
+    contest.server.call("FLUSHALL", "SYNC")
+    users, roster = random_users(30_000), Rosters.key(0)
+
+    def check_in(pattern: str, user: int, *options: object) -> Command:
+        return "SIGNIN.CHECKIN", pattern, "USER", user, "DAY", day(0), *options
+
+    contest.each(
+        "CHECKIN, roster, BUCKET", "SETBIT", None, users,
+        lambda user: check_in(PATTERN, 3 * histories.USERS + user, "BUCKET", 3, histories.USERS),
+        lambda user: ("SETBIT", roster, user, 1),
+        reset=lambda user: ("SETBIT", roster, user, 0), decode=lambda old: 1 - old,
+    )  # fmt: skip
+
+    def both_bits(bit: int) -> list[Command]:
+        return [("SETBIT", *place, bit) for user in users for place in [(roster, user), (key(YEAR, user), LAST)]]
+
+    also = [check_in(PATTERN, user, "ALSO", YEAR) for user in users]
+    contest.run(
+        "CHECKIN, roster, ALSO a history", "two SETBITs", None, len(users), [also, both_bits(1)], both_bits(0), None
+    )
+
+    # KEEP acts only when a key is made, and is refused once its time has passed.
+    names = [key(MONTH, user) for user in users]
+    keep = [check_in(MONTH, user, "KEEP", KEEP_DAYS) for user in users]
+    plain = [step for name in names for step in [("SETBIT", name, 30, 1), ("EXPIRE", name, KEEP_DAYS * 86_400)]]
+    removal = [("DEL", name) for name in names]
+    contest.run("CHECKIN, new history, KEEP", "SETBIT, EXPIRE", None, len(users), [keep, plain], removal, None)
+
+    contest.each(
+        "CHECKIN that creates a 32 MiB roster", "SETBIT", 1, [2**28 - 1],
+        lambda user: check_in(PATTERN, user),
+        lambda user: ("SETBIT", roster, user, 1),
+        reset=lambda _: ("DEL", roster), decode=lambda old: 1 - old,
+    )  # fmt: skip
+
+
+def naming(contest: Contest) -> None:
+    """Plain Redis has nothing like the commands that only name keys, so they stand beside an ECHO of their reply."""
+    users = random_users(30_000)
+    contest.each(
+        "KEYS, 12 month histories", "ECHO of as much text", None, users,
+        lambda user: ("SIGNIN.KEYS", MONTH, day(LAST), day(0), "USER", user),
+        lambda user: ("ECHO", 12 * key(MONTH, user)),
+        decode=None,
+    )  # fmt: skip
+    contest.each(
+        "BUCKET of a user", "ECHO of as much text", None, users,
+        lambda user: ("SIGNIN.BUCKET", "r:{b%b}:%Y%m%d", user, 1000),
+        lambda user: ("ECHO", f"r:{{b{user // 1000}}}:%Y%m%d"),
+        decode=None,
     )  # fmt: skip
 
 
@@ -106,5 +165,7 @@ def shapes(server: Server, wire: Wire) -> Table:
     contest = Contest(server, wire, "One user, other shapes: time a user")
     in_histories(contest)
     in_rosters(contest)
+    write_options(contest)
+    naming(contest)
     with_ids(contest)
     return contest.table
