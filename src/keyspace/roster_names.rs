@@ -41,13 +41,17 @@ pub fn each_name_back(
     let mut names = NAMES.with(lock, std::mem::take);
     names.resize_with(PLACES, || None);
     let first_place = FixedState::default().hash_one(pattern.text()) as usize;
-    let mut shared_pattern = None;
+    let place_of = |day: Day| first_place.wrapping_add(day.0 as usize) % PLACES;
+    // The names of one pattern share a copy of its text, so comparing addresses is usually enough.
+    let text = match &names[place_of(span.last)] {
+        Some(name) if *name.pattern == *pattern.text() => name.pattern.clone(),
+        _ => pattern.text().into(),
+    };
     let outcome = span.days().rev().try_for_each(|day| {
-        let place = &mut names[first_place.wrapping_add(day.0 as usize) % PLACES];
-        let name = match place {
-            Some(name) if name.day == day && *name.pattern == *pattern.text() => name,
-            _ => place.insert(Name {
-                pattern: Rc::clone(shared_pattern.get_or_insert_with(|| pattern.text().into())),
+        let name = match &mut names[place_of(day)] {
+            Some(name) if name.day == day && (Rc::ptr_eq(&name.pattern, &text) || name.pattern == text) => name,
+            place => place.insert(Name {
+                pattern: text.clone(),
                 day,
                 text: pattern.with_roster(day, server_string).expect("the day has a roster"),
             }),

@@ -130,7 +130,7 @@ impl<'a> Block<'a> {
         let bytes = self.lines * LINE;
         let mut work = 4 * cost::STEP;
         let result = Unpaused::run(|unpaused| {
-            let mut padded = Vec::new();
+            let mut padded = ArrayVec::<_, { 2 * GROUP }>::new();
             let mut lines = ArrayVec::<&[Line], { 2 * GROUP }>::new();
             let mut first_reads = ArrayVec::<usize, { 2 * GROUP }>::new();
             for set in sets {

@@ -180,7 +180,8 @@ impl<'a> Plan<'a> {
         workload.sets_held = if self.narrowed { cohorts } else { self.cohorts.iter().filter(built).count() }
             + self.targets.iter().filter(built).filter(|target| self.identical_cohort(target).is_none()).count()
             + window.max().unwrap_or(0).min(cohorts);
-        workload.passes += cohorts * self.exact.len().min(self.targets.len()) / if self.is_dense() { 2 } else { 1 }
+        // The pairs of a tile share what they read, so three of them take about as long as one pass.
+        workload.passes += cohorts * self.exact.len().min(self.targets.len()) / if self.is_dense() { 3 } else { 1 }
             + ranges * (3 * cohorts + self.activity.inputs.len());
         if cohorts > 1 {
             workload.preferred_block = REREADING_BLOCK;

@@ -148,6 +148,9 @@ impl<'t> Reader<'t> {
     }
 
     /// Opens the rosters at the end of `span`, at least one, and returns where they are in `self.rosters`.
+    ///
+    /// No user's byte is touched here. Each lies on a page that the processor has to look up first, and it overlaps
+    /// those lookups only if the loads follow each other closely. Even a prefetch after each key makes it slower.
     #[inline]
     fn open_rosters(&mut self, reading: &Reading<'t, impl Source>, span: Span) -> Result<Range<usize>> {
         if !(0..=self.rosters.len() as i32).contains(&(self.latest - span.last)) {
@@ -163,10 +166,7 @@ impl<'t> Reader<'t> {
                     if let Some((check, roster)) = reading.roster_check.zip(roster) {
                         check.check_roster(name, roster)?;
                     }
-                    let roster = roster.unwrap_or_default();
-                    // The user's byte is in no cache, and arrives while the next rosters are opened.
-                    prefetch_bit(roster, reading.user.bit);
-                    self.rosters.push(roster);
+                    self.rosters.push(roster.unwrap_or_default());
                     Ok(())
                 });
             // A transient error can mean that bytes which are on loan are gone. Any other is about a day that may never
@@ -179,11 +179,6 @@ impl<'t> Reader<'t> {
         }
         Ok(start..self.rosters.len().min(start + span.len()))
     }
-}
-
-#[inline]
-fn prefetch_bit(roster: &[u8], bit: u64) {
-    prefetch(roster.as_ptr().wrapping_add(byte_of(bit).min(roster.len())));
 }
 
 #[inline]
@@ -203,7 +198,7 @@ fn gather(reading: &Reading<impl Source>, rosters: &[&[u8]], users: usize, words
     for (day, roster) in rosters.iter().enumerate().filter(|(_, roster)| !roster.is_empty()) {
         let next = rosters.get(day + 1).unwrap_or(roster);
         for ((_, word), bit) in words.iter_mut().zip(&bits) {
-            prefetch_bit(next, *bit);
+            prefetch(next.as_ptr().wrapping_add(byte_of(*bit).min(next.len())));
             *word |= bit_of(roster, *bit) << day;
         }
     }
