@@ -5,12 +5,12 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use lazy_static::lazy_static;
 use redis_module::ContextFlags;
-use signin_engine::slot::{SLOTS, check_same_slot, hashed, slot};
+use signin_engine::slot::{SLOTS, check_same_slot, hashed, slot, tag_of_slot};
 use signin_engine::{Result, ensure};
 use smallvec::SmallVec;
 
 use super::leaving;
-use super::probe::{self, is_settled_here};
+use super::probe::is_settled_here;
 use crate::api::{Context, Global, is_valkey, now_in_milliseconds};
 
 /// Far less than it takes to move a slot away, have the nodes agree on it, and begin to move it back.
@@ -24,10 +24,11 @@ lazy_static! {
 }
 
 pub fn load(context: Context) {
+    // The first call finds the tags of all slots, which no command should pay for.
+    tag_of_slot(0);
     if context.is(ContextFlags::CLUSTER) {
         IS_CLUSTER_NODE.store(true, Relaxed);
         LAST_SETTLED.with(context.lock(), |moments| moments.resize(SLOTS.into(), 0));
-        probe::prepare();
         if !is_valkey() {
             leaving::subscribe(context);
         }

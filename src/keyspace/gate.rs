@@ -19,6 +19,7 @@ use std::time::Instant;
 use redis_module::key::KeyFlags;
 use redis_module::{RedisString, raw};
 use signin_commands::declaration::Declaration;
+use signin_engine::ids::{check_not_a_part, is_part_name};
 use signin_engine::source::cost;
 use signin_engine::{Error, Result, error};
 
@@ -27,7 +28,8 @@ use super::cluster::Slot;
 use super::key::{Access, OpenKey, ValueType};
 use super::meter::{Meter, Pace, Priority};
 use super::opened::{KeyHash, OpenedKeys};
-use crate::api::{Argument, Context, server_string};
+use super::written::WrittenDays;
+use crate::api::{Argument, Context, server_string, since_7_2};
 
 /// What can be done for a call whose data has changed under it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -75,6 +77,9 @@ pub struct Gate {
     pub(super) opened: RefCell<OpenedKeys>,
     /// The key that was last checked for a write. Often it is the only one, and then it needn't be opened again.
     pub(super) last_permitted: Cell<Option<OpenKey>>,
+    /// The part of an ID map that the call may read as a bitmap.
+    pub(super) admitted_part: RefCell<Option<Box<[u8]>>>,
+    pub(super) written_days: RefCell<Option<WrittenDays>>,
     interruption: RefCell<Option<(Recovery, Error)>>,
 }
 
@@ -117,6 +122,8 @@ impl Gate {
             is_scanning: false.into(),
             opened: RefCell::default(),
             last_permitted: None.into(),
+            admitted_part: RefCell::default(),
+            written_days: RefCell::default(),
             interruption: RefCell::default(),
         }
     }
@@ -138,6 +145,8 @@ impl Gate {
         }
         self.is_scanning.set(false);
         self.opened.get_mut().clear();
+        *self.admitted_part.get_mut() = None;
+        *self.written_days.get_mut() = None;
         *self.interruption.get_mut() = None;
     }
 
@@ -196,6 +205,11 @@ impl Gate {
         self.slot.iter().for_each(|slot| slot.note_deletion(name));
     }
 
+    /// Takes note that somebody else has written the key `name`.
+    pub fn note_write(&self, name: &[u8]) {
+        self.written_days.borrow_mut().iter_mut().for_each(|written| written.note(name));
+    }
+
     /// Makes the call fail before it reads any more.
     pub fn interrupt(&self, recovery: Recovery, cause: fmt::Arguments) {
         let mut interruption = self.interruption.borrow_mut();
@@ -251,7 +265,7 @@ impl Gate {
     #[inline]
     pub(super) fn open(&self, name: &[u8], access: Access, wanted: ValueType) -> Result<(OpenKey, Permit)> {
         // The server has checked the declared key.
-        let permit = if self.declared_key(name).is_some() && self.acl.command_covers(access) {
+        let permit = if self.declared_key(name).is_some() && self.acl.command_covers(access) && !is_part_name(name) {
             Permit(None)
         } else {
             self.check_rights(name, access, wanted)?
@@ -261,6 +275,9 @@ impl Gate {
 
     #[inline]
     pub(super) fn check_rights(&self, name: &[u8], access: Access, wanted: ValueType) -> Result<Permit> {
+        if is_part_name(name) && access == Access::Read && self.admitted_part.borrow().as_deref() == Some(name) {
+            return self.permit_without_rights(name);
+        }
         let string = server_string(name);
         self.check_slot_and_acl(name, &string, access, wanted)?;
         Ok(Permit(Some(string)))
@@ -276,6 +293,7 @@ impl Gate {
     /// `string` is `name` as a server string.
     #[inline]
     fn check_slot_and_acl(&self, name: &[u8], string: &RedisString, access: Access, wanted: ValueType) -> Result<()> {
+        check_not_a_part(name)?;
         if let Some(slot) = &self.slot {
             slot.check_key(name)?;
         }
@@ -313,6 +331,25 @@ impl Gate {
                 None => slot.check_not_arriving(self.context())?,
                 Some(_) => self.check_settled()?,
             }
+        }
+        Ok(key)
+    }
+
+    /// Opens a part of an ID map whose name has passed the gate. It isn't noted among the keys that the call has opened,
+    /// because a map replaces its parts as it grows.
+    #[inline]
+    pub(super) fn open_map_part(&self, name: &[u8], permit: &Permit) -> Result<OpenKey> {
+        self.meter.spend(cost::LOOKUP);
+        self.last_permitted.take();
+        let quiet = KeyFlags::NOSTATS | KeyFlags::NONOTIFY;
+        // SAFETY: the name is valid, and the key is only read.
+        let key = unsafe { OpenKey::open(self.context(), self.name_of(permit), Access::Read, quiet) };
+        key.check_type(ValueType::String, name)?;
+        if !key.existed() {
+            self.check_settled()?;
+        } else if !since_7_2() && !self.in_command() {
+            // Redis 7.0 lets time pass during a timer, so a part that was given a TTL could expire while it is on loan.
+            self.opened.borrow_mut().add_for_this_slice(KeyHash::of(name));
         }
         Ok(key)
     }
@@ -363,7 +400,7 @@ impl Gate {
     }
 
     #[inline]
-    fn check_settled(&self) -> Result<()> {
+    pub(super) fn check_settled(&self) -> Result<()> {
         self.slot.as_ref().map_or(Ok(()), |slot| slot.check_settled(self.context(), self.in_command()))
     }
 }

@@ -5,7 +5,7 @@ use std::ptr::{null, null_mut};
 
 use redis_module::key::KeyFlags;
 use redis_module::raw;
-use signin_engine::ids::Fields;
+use signin_commands::keyspace::Fields;
 use signin_engine::source::cost;
 use signin_engine::text::Quoted;
 use signin_engine::{Result, ensure};

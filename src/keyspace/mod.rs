@@ -11,7 +11,9 @@ mod opened;
 mod probe;
 mod read;
 mod roster_names;
+mod scan;
 mod write;
+mod written;
 
 pub use cluster::load;
 pub use gate::{Gate, Recovery, ServerKeyspace};
@@ -19,3 +21,4 @@ pub use leaving::on_cron;
 pub use meter::{Pace, Priority, SLICE};
 pub use opened::KeyHash;
 pub use write::PLAIN_COMMANDS;
+pub use written::WrittenDays;

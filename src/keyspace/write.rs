@@ -5,24 +5,34 @@
 
 use std::any::Any;
 use std::ffi::{CStr, c_int, c_longlong};
+use std::ops::Range;
 
 use redis_module::key::KeyFlags;
 use redis_module::{ContextFlags, RedisString, raw};
 use signin_commands::keyspace::{Draft, Edits, Keyspace, RecordKey};
+use signin_engine::day::Day;
+use signin_engine::ids::Seed;
+use signin_engine::pattern::Pattern;
 use signin_engine::source::Unpaused;
-use signin_engine::{Result, ensure, error};
+use signin_engine::{Error, Result, ensure, error};
+use smallvec::SmallVec;
 
 use super::cluster::Slot;
 use super::draft::ServerDraft;
-use super::gate::{Gate, Permit, ServerKeyspace};
+use super::gate::{Gate, Permit, Recovery, ServerKeyspace};
 use super::key::{Access, OpenHash, OpenKey, ValueType};
 use super::meter::Pace;
 use super::probe::absent_key;
+use super::scan;
+use super::written::WrittenDays;
 use crate::api::{CallMode, Context, OK, number_string, server_string};
 
 /// The commands that the module runs or replicates.
-pub const PLAIN_COMMANDS: [&CStr; 8] =
-    [c"SETBIT", c"BITFIELD", c"SETRANGE", c"PEXPIREAT", c"SET", c"UNLINK", c"HSET", c"EXISTS"];
+pub const PLAIN_COMMANDS: [&CStr; 9] =
+    [c"SETBIT", c"BITFIELD", c"SETRANGE", c"PEXPIREAT", c"SET", c"UNLINK", c"HSET", c"HDEL", c"EXISTS"];
+
+/// The most whole bytes that `BITFIELD` can set as one unsigned number.
+const LONGEST_BITFIELD: usize = 7;
 
 impl Keyspace for ServerKeyspace<'_> {
     type Hash<'t>
@@ -48,6 +58,46 @@ impl Keyspace for ServerKeyspace<'_> {
         } else {
             RecordKey::Other
         })
+    }
+
+    #[inline]
+    fn map_part<'t>(&'t self, _: &'t Unpaused, name: &[u8]) -> Result<Option<&'t [u8]>> {
+        let key = self.0.open_map_part(name, &self.0.permit_without_rights(name)?)?;
+        self.0.check_interruption()?;
+        // SAFETY: the server doesn't run during the loan, and nothing is written while the keyspace is borrowed.
+        Ok(key.existed().then(|| unsafe { &*key.bytes(Access::Read) }))
+    }
+
+    fn admit_map_part(&self, name: &[u8]) {
+        self.0.admitted_part.replace(Some(name.into()));
+    }
+
+    fn random_seed(&self) -> Seed {
+        let mut seed = Seed::default();
+        // SAFETY: the buffer has that length.
+        unsafe { api!(RedisModule_GetRandomBytes)(seed.as_mut_ptr(), seed.len()) };
+        seed
+    }
+
+    fn visit_few_keys(&self, limit: usize, visit: impl FnMut(&[u8])) -> Result<bool> {
+        // While the slot moves, some of its keys are on the other node.
+        self.0.check_settled()?;
+        self.0.last_permitted.take();
+        Ok(scan::visit_few_keys(self.0.context(), limit, visit))
+    }
+
+    fn watch_rosters(&self, pattern: &Pattern) {
+        let mut written = self.0.written_days.borrow_mut();
+        written.get_or_insert_with(WrittenDays::watch).patterns.push(pattern.clone().into_owned());
+    }
+
+    fn written_days(&self) -> Vec<Day> {
+        self.0.written_days.borrow().iter().flat_map(|written| &written.days).copied().collect()
+    }
+
+    fn begin_again(&self, cause: &str) -> Error {
+        self.0.interrupt(Recovery::BeginAgain, format_args!("{cause}"));
+        self.0.check_interruption().expect_err("an interruption is an error")
     }
 
     #[inline]
@@ -77,6 +127,14 @@ impl Keyspace for ServerKeyspace<'_> {
     fn permit_record(&self, pattern: &[u8]) -> Result<Permit> {
         let permit = self.0.permit_without_rights(pattern)?;
         self.0.open_permitted(pattern, &permit, Access::Write, ValueType::Hash)?;
+        Ok(permit)
+    }
+
+    fn permit_map_part(&self, name: &[u8], was_read: bool) -> Result<Permit> {
+        let permit = self.0.permit_without_rights(name)?;
+        if !was_read {
+            self.0.open_map_part(name, &permit)?;
+        }
         Ok(permit)
     }
 
@@ -123,12 +181,20 @@ impl Keyspace for ServerKeyspace<'_> {
         unsafe { draft.store(self.0.context(), RedisString::new(None, self.0.name_of(key)), seconds) };
     }
 
+    fn replace_map_part(&mut self, key: &Permit, bytes: &[u8]) {
+        self.run(c"SET", key, [server_string(bytes)]);
+    }
+
     fn remove(&mut self, key: &Permit) {
         self.run(c"UNLINK", key, []);
     }
 
     fn set_fields(&mut self, key: &Permit, fields: &[Vec<u8>]) {
         self.run(c"HSET", key, fields.iter().map(|word| server_string(word)));
+    }
+
+    fn remove_field(&mut self, key: &Permit, field: &[u8]) {
+        self.run(c"HDEL", key, [server_string(field)]);
     }
 
     #[inline]
@@ -189,7 +255,11 @@ fn replicate(context: Context, key: &OpenKey, bytes: &[u8], edits: &Edits) {
         _ => replicate_many_bits(context, key, &edits.set_bits),
     }
     edits.cleared_bits.iter().for_each(|bit| set_bit(*bit, 0));
-    for range in &edits.bytes {
+    let is_batched = |range: &&Range<usize>| edits.bytes.len() > 1 && (1..=LONGEST_BITFIELD).contains(&range.len());
+    if edits.bytes.iter().any(|range| is_batched(&range)) {
+        replicate_short_runs(context, key, bytes, edits.bytes.iter().filter(is_batched));
+    }
+    for range in edits.bytes.iter().filter(|range| !is_batched(range)) {
         let offset = range.start as c_longlong;
         let run = &bytes[range.clone()];
         // SAFETY: `slb` takes a string, a long long, and a buffer with its length.
@@ -204,7 +274,32 @@ fn replicate_many_bits(context: Context, key: &OpenKey, bits: &[u64]) {
     let [set, one_bit, one] = [&b"SET"[..], b"u1", b"1"].map(server_string);
     let offsets: Vec<_> = bits.iter().map(|bit| number_string(*bit)).collect();
     let words: Vec<_> = offsets.iter().map(|offset| [set.inner, one_bit.inner, offset.inner, one.inner]).collect();
-    let words = words.as_flattened();
+    replicate_bitfield(context, key, words.as_flattened());
+}
+
+/// Sends several runs of a few bytes as one command, which takes half the time and the traffic of one for each.
+fn replicate_short_runs<'r>(
+    context: Context,
+    key: &OpenKey,
+    bytes: &[u8],
+    runs: impl Iterator<Item = &'r Range<usize>>,
+) {
+    const TYPES: [&[u8]; LONGEST_BITFIELD] = [b"u8", b"u16", b"u24", b"u32", b"u40", b"u48", b"u56"];
+    let set = server_string(b"SET");
+    let mut types = [const { None }; LONGEST_BITFIELD];
+    let mut numbers = SmallVec::<[_; 16]>::new();
+    let mut words = SmallVec::<[_; 16]>::new();
+    for run in runs {
+        let kind: &RedisString = types[run.len() - 1].get_or_insert_with(|| server_string(TYPES[run.len() - 1]));
+        let offset = number_string(8 * run.start as u64);
+        let value = number_string(bytes[run.clone()].iter().fold(0, |value, byte| value << 8 | u64::from(*byte)));
+        words.push([set.inner, kind.inner, offset.inner, value.inner]);
+        numbers.push([offset, value]);
+    }
+    replicate_bitfield(context, key, words.as_flattened());
+}
+
+fn replicate_bitfield(context: Context, key: &OpenKey, words: &[*mut raw::RedisModuleString]) {
     // SAFETY: `sv` takes a string, and an array of strings with its length.
     unsafe {
         let replicate = api!(RedisModule_Replicate);

@@ -14,7 +14,7 @@ use signin_engine::{Result, ensure};
 use super::job::{BlockedClient, Job};
 use super::queues::with_queues;
 use crate::api::{Context, OK, ServerLock, guarded, since_7_2};
-use crate::keyspace::{KeyHash, Recovery};
+use crate::keyspace::{KeyHash, Recovery, WrittenDays};
 use crate::stats;
 
 const KEY_EVENTS: NotifyEvent =
@@ -111,6 +111,12 @@ unsafe extern "C" fn key_event(
     if stats::JOBS_RUNNING.get() > 0 {
         // SAFETY: the context and the event's name are valid until we return.
         let (context, event) = unsafe { (Context::new(context), CStr::from_ptr(event)) };
+        if WrittenDays::are_watched() {
+            let _ = guarded(|| {
+                key_written(context, RedisString::string_as_slice(key));
+                Ok(())
+            });
+        }
         if !IN_PLACE.contains(&event) {
             let _ = guarded(|| {
                 key_replaced(context, event, RedisString::string_as_slice(key));
@@ -119,6 +125,17 @@ unsafe extern "C" fn key_event(
         }
     }
     OK
+}
+
+fn key_written(context: Context, name: &[u8]) {
+    let database = context.database();
+    with_queues(context.lock(), |queues| {
+        queues.each_gate(|gate, is_running| {
+            if !is_running && gate.database() == database {
+                gate.note_write(name);
+            }
+        });
+    });
 }
 
 fn key_replaced(context: Context, event: &CStr, name: &[u8]) {

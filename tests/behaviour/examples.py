@@ -6,6 +6,7 @@ CONDITION = "DAYS 2025-01-06 2025-01-12 1 inf"
 ONE_USER = {
     "CHECKIN": "s:%F DAY 2025-01-07 USER 1",
     "CLEAR": f"{RANGE} USER 1",
+    "FORGET": "s:%F USER 1",
     "CHECKED": "s:%F DAY 2025-01-06 USER 1",
     "STREAK": "s:%F DAY 2025-01-06 USER 1",
     "RANGECOUNT": f"{RANGE} USER 1",
@@ -28,8 +29,9 @@ EVERYONE = {
 }
 DEFINITIONS = {"DEFINE": "d:%F KEEP 5", "DESCRIBE": "s:%F"}
 HELPERS = {"KEYS": RANGE, "BUCKET": "s:{%b}:%F 12 10", "SHARD": "s:{%b}:%F alice 16", "ID": "ids alice"}
+HELPERS |= {"CONVERT": "ids"}
 ARGUMENTS = ONE_USER | EVERYONE | DEFINITIONS | HELPERS
-WRITES = ["CHECKIN", "CLEAR", "STORE", "DEFINE"]
+WRITES = ["CHECKIN", "CLEAR", "FORGET", "STORE", "DEFINE", "CONVERT"]
 READS = [name for name in ARGUMENTS if name not in WRITES]
 
 

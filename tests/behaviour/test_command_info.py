@@ -10,6 +10,7 @@ from tests.support.session import Session, fields
 KEYWORDS = {
     "CHECKIN": "DAY ALSO KEEP TOTAL WITHSTREAK EXCUSE REST SINCE",
     "CLEAR": "ALSO",
+    "FORGET": "ALSO",
     "CHECKED": "DAY",
     "STREAK": "DAY GRACE EXCUSE REST SINCE BY MIN WEEKSTART",
     "TIER": "LEVELS",
@@ -49,7 +50,8 @@ def test_docs_have_a_summary_and_every_option(db, name):
     assert all(docs[field] for field in ("summary", "since", "complexity"))
     assert fields(docs["arguments"][0])["type"] == "key"
     expected = KEYWORDS.get(name, "")
-    expected += " USER USERS TZ DAYSTART FIRSTBIT ORIGIN BUCKET IDS" * (name in ONE_USER)
+    expected += " USER USERS FIRSTBIT ORIGIN BUCKET IDS" * (name in ONE_USER)
+    expected += " TZ DAYSTART" * (name in ONE_USER and name != "FORGET")
     expected += " FILTER EXCLUDE TZ DAYSTART BUCKET IDS" * (name in EVERYONE)
     assert set(expected.split()) <= set(tokens(docs["arguments"]))
 
@@ -66,7 +68,7 @@ def test_flags_and_the_one_declared_key(db, name):
     assert db("COMMAND GETKEYS", *words) == [words[1]]
     (spec_flags,) = (fields(spec)["flags"] for spec in key_specs)
     assert "not_key" not in spec_flags
-    assert ("RW" if name in ("CHECKIN", "CLEAR", "DEFINE") else "RO") in spec_flags
+    assert ("RW" if name in ("CHECKIN", "CLEAR", "FORGET", "DEFINE", "CONVERT") else "RO") in spec_flags
 
 
 def test_acl_categories_as_far_as_the_server_has_them(server, db):

@@ -81,7 +81,7 @@ def sign_ups(new_id: Callable[[np.random.Generator], str], users: int) -> Iterat
     yield ["DEL", YEAR[0].strftime(ROSTERS)]
 
 
-def settled_memory(server: Server) -> int:
+def settled_memory(server: Server, pause: float = 0.5) -> int:
     """The bytes in use, without clients' buffers, once the server's timer has stopped resizing tables."""
     previous = None
     while True:
@@ -90,7 +90,7 @@ def settled_memory(server: Server) -> int:
         if previous is not None and abs(used - previous) < 1024:
             return used
         previous = used
-        time.sleep(0.5)
+        time.sleep(pause)
 
 
 def measure(commands: Iterator[Command]) -> tuple[int, int]:

@@ -12,7 +12,7 @@ WEEK = [f"2025-01-{day:02}" for day in range(6, 13)]
 def tagged(name, tag):
     """The example of a command, with all its keys under `tag`."""
     command = example(name).replace(" s:%F", f" s:{tag}:%F").replace(" d:%F", f" d:{tag}:%F")
-    return command.replace(" dest ", f" dest:{tag} ").replace(" ids ", f" ids:{tag} ")
+    return command.replace(" dest ", f" dest:{tag} ").replace(" ids", f" ids:{tag}")
 
 
 def fill_week(db, tag):

@@ -17,6 +17,6 @@ def test_rosters_measure_about_a_bit_a_user_and_day():
     assert 0.9 < reloaded / (users * 365 / 8) < 1.4
 
 
-def test_an_id_map_measures_more_than_its_texts():
+def test_an_id_map_measures_more_than_its_packed_texts():
     users = 10_000
-    assert min(measure(sign_ups(ID_KINDS["ID map, UUIDs"], users))) > users * 2 * 36
+    assert min(measure(sign_ups(ID_KINDS["ID map, UUIDs"], users))) > users * 16

@@ -21,11 +21,17 @@ class Bitmap:
         return bytes(value)
 
 
+class Forgotten:
+    """Takes the place of a forgotten user's text in an ID map, so that their bit stays taken."""
+
+
 class Database:
     def __init__(self):
         self.bitmaps = {}
         self.id_maps = {}
         self.records = {}
+        # Every day that may have a bit in a roster, a month or a year.
+        self.days = set()
         self.now = time.time()
         self.settings = {
             "timezone": "UTC",

@@ -137,7 +137,8 @@ def streaks(request):
 
 def top(request):
     ranked = sorted(streak_lengths(request).items(), key=lambda row: (-row[1], row[0]))
-    return [[request.user_at(bit), length] for bit, length in ranked[: int(request.arguments[0])]]
+    listed = [[request.user_at(bit), length] for bit, length in ranked if request.listable(bit)]
+    return listed[: int(request.arguments[0])]
 
 
 def lifecycle(request):
@@ -166,7 +167,7 @@ def segment(request):
 
 def scan(request):
     left, count = (
-        [bit for bit in members(request) if bit >= int(request.arguments[0])],
+        [bit for bit in members(request) if bit >= int(request.arguments[0]) and request.listable(bit)],
         int(request.value("COUNT", 1000)),
     )
     return [str(left[count]) if len(left) > count else "0", [request.user_at(bit) for bit in left[:count]]]

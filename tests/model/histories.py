@@ -66,11 +66,13 @@ class Histories(World):
         return any(layout(pattern) == "roster" or names_user(pattern) for pattern in patterns)
 
     def any_command(self, wanted_layout):
-        name = self.pick([*READS, "CHECKIN", "CHECKIN", "CHECKIN", "CLEAR"])
+        name = self.pick([*READS, "CHECKIN", "CHECKIN", "CHECKIN", "CLEAR"]) if self.chance(0.98) else "FORGET"
         keys = [pattern for pattern in self.checkins if layout(pattern) == wanted_layout]
         key = self.pick([keys[0], *keys])
-        options = self.choose_clock()
+        options = self.choose_clock() if name != "FORGET" else self.keep_default_clock()
         arguments = self.span(10 if name == "CLEAR" and self.chance(0.9) else None)
+        if name == "FORGET":
+            arguments = []
         options += self.own_options(name, key)
         has_dates = name == "CHECKIN" and ("WITHSTREAK",) not in options and self.chance(0.3)
         if name in ("CHECKIN", "CHECKED", "STREAK"):
@@ -94,7 +96,7 @@ class Histories(World):
                 keep = max(0, self.clock.today - self.day()) + self.pick([0, 1, 30])
                 also += self.maybe(0 if layout(key) == "plain" else 0.3, "KEEP", keep)
                 return also + ([("WITHSTREAK",), *self.excuses(self.freezes), *self.since()] * self.chance(0.5))
-            case "CLEAR":
+            case "CLEAR" | "FORGET":
                 return also
             case "STREAK" if not self.undated and self.chance(0.3):
                 by = self.by(["week", "month"])

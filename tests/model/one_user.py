@@ -4,7 +4,8 @@ import zlib
 from itertools import count
 
 from tests.model import definitions, rules
-from tests.model.patterns import has_key, key_name, layout
+from tests.model.database import Forgotten
+from tests.model.patterns import has_key, key_name, layout, names_user
 from tests.model.refused import Refused
 
 
@@ -43,9 +44,7 @@ def checkin_on(request, user, day):
         id_map = database.id_maps.setdefault(request.value("IDS"), {})
         id_map.setdefault(user, len(id_map))
 
-    # Days are read before the write, which may create a key that was missing.
-    later = rules.run_of_days(request, count(day + 1), reader(request, user))
-    earlier = rules.streak(request, day - 1, reader(request, user))
+    database.days.add(day)
     key, bit = request.place(request.key, user, day)
     created, new = key not in database.bitmaps, int(bit not in database.bits(key))
     for pattern in patterns:
@@ -53,9 +52,13 @@ def checkin_on(request, user, day):
     if created and request.has("KEEP"):
         end = request.clock.start_of(request.last_kept_day(day) + 1)
         database.bitmaps[key].expires_ms = int(end.timestamp()) * 1000
-    if not request.has("WITHSTREAK"):
-        return new
-    return ["new", new, "day", request.spell(day), "streak", earlier + 1 + len(later)]
+    return new
+
+
+def streak_with_checkin(request, user):
+    (day,) = days_to_write(request)
+    later = rules.run_of_days(request, count(day + 1), reader(request, user))
+    return ["day", request.spell(day), "streak", rules.streak(request, day - 1, reader(request, user)) + 1 + len(later)]
 
 
 def clear(request, user):
@@ -68,6 +71,33 @@ def clear(request, user):
             if key in request.database.bitmaps:
                 definitions.record_guards(request)
     return cleared
+
+
+def forget(request, user):
+    database, lost, found = request.database, 0, False
+    excuses = [pattern for pattern in request.values("EXCUSE") if layout(pattern) == "roster" or names_user(pattern)]
+    for pattern in [request.key, *request.values("ALSO"), *excuses]:
+        days = database.days if layout(pattern) != "plain" else [request.origin(pattern)]
+        places = {request.place(pattern, user, day) for day in days}
+        keys = {key for key, _ in places if key in database.bitmaps}
+        if layout(pattern) == "plain":
+            places = {(key, bit) for key in keys for bit in database.bits(key)}
+        places = {(key, bit) for key, bit in places if bit in database.bits(key)}
+        lost += len(places) * (pattern == request.key)
+        if layout(pattern) == "roster":
+            found |= bool(places)
+            for key, bit in places:
+                database.bits(key).discard(bit)
+        else:
+            found |= bool(keys)
+            for key in keys:
+                del database.bitmaps[key]
+    if found:
+        definitions.record_guards(request)
+    if user in request.id_map:
+        texts = {Forgotten() if text == user else text: bit for text, bit in request.id_map.items()}
+        database.id_maps[request.value("IDS")] = texts
+    return lost
 
 
 def checked(request, user):
@@ -141,7 +171,11 @@ def for_each_user(command):
             check_user(request, user)
         if request.name == "CLEAR" and len(users) * keys_covered(request) > 4000:
             raise Refused
+        # Days are read before the write, which may create a key that was missing.
+        streaks = [streak_with_checkin(request, user) for user in users if request.has("WITHSTREAK")]
         replies = [command(request, user) for user in users]
+        if streaks:
+            replies = [["new", new, *streak] for new, streak in zip(replies, streaks, strict=True)]
         return sum(replies) if request.has("TOTAL") else replies if request.has("USERS") else replies[0]
 
     return apply
@@ -149,5 +183,5 @@ def for_each_user(command):
 
 COMMANDS = {
     command.__name__.upper(): for_each_user(command)
-    for command in (checkin, clear, checked, streak, rangecount, tier, calendar, stats)
+    for command in (checkin, clear, forget, checked, streak, rangecount, tier, calendar, stats)
 }

@@ -6,11 +6,12 @@ from functools import cached_property
 from itertools import count, takewhile
 
 from tests.model import definitions
+from tests.model.database import Forgotten
 from tests.model.days import Clock, Periods, to_date
 from tests.model.patterns import has_key, key_name, layout, names_user
 from tests.model.refused import Refused
 
-POSITIONALS = dict.fromkeys(["CHECKIN", "CHECKED", "STREAK", "STREAKS", "SEGMENT", "DEFINE", "DESCRIBE"], 0)
+POSITIONALS = dict.fromkeys(["CHECKIN", "CHECKED", "STREAK", "STREAKS", "SEGMENT", "DEFINE", "DESCRIBE", "FORGET"], 0)
 POSITIONALS |= dict.fromkeys(["TOP", "SCAN", "STORE"], 1)
 VALUES = {
     "GRACE": 0,
@@ -97,6 +98,9 @@ class Request:
     @property
     def id_map(self):
         return self.database.id_maps.get(self.value("IDS"), {})
+
+    def listable(self, bit):
+        return not isinstance(self.user_at(bit), Forgotten)
 
     def user_at(self, bit):
         return list(self.id_map)[bit] if self.has("IDS") else self.first_user + bit

@@ -4,7 +4,7 @@ from itertools import product
 
 import pytest
 
-from tests.model.populations import READS, Population, around_edges
+from tests.model.populations import READS, SIGN_UPS, Population, around_edges
 from tests.model.request import Request
 from tests.model.world import ERAS, NUMBERINGS, assert_reply
 from tests.support.vectors import accepted_back_ends
@@ -80,3 +80,15 @@ def test_each_streak_is_the_users_row_in_top(db, seed, era, numbering):
         assert dict(db(top)) == {user: streak for user, streak in zip(users, streaks, strict=True) if streak}, top
         rows += sum(map(bool, streaks))
     assert rows
+
+
+def test_forgotten_users_are_counted_where_they_are_left_but_never_listed(db, seed):
+    world = Population(seed, "today", 45, "ids", range(300), ragged=0.1)
+    world.load(db)
+    users = list(world.database.id_maps["ids"])
+    for pattern in (SIGN_UPS, world.key, SIGN_UPS):
+        batch = world.random.sample(users, 40)
+        world.check(db, world.command("FORGET", [pattern], [("IDS", "ids"), ("USERS", len(batch), *batch)]))
+        for name in ["TOP", "SCAN", "SEGMENT", "STREAKS"] * 5:
+            world.check(db, world.any_command(name))
+    world.check_keys(db)

@@ -38,6 +38,7 @@ class World:
         ends = {"today": self.clock.today + 4, "1970": length}
         end = ends[era] if era in ends else to_day(date.fromisoformat(era))
         self.days = range(end - length, end)
+        self.database.days.update(range(max(0, self.days[0] - 370), self.days[-1] + 370))
         self.origin = max(0, self.days[0] + self.random.randint(-40, 10))
         self.first_bit = self.pick([0, 1])
         self.bucket = None
@@ -130,6 +131,12 @@ class World:
         self.clock = Clock(zone, day_start, self.database.now)
         return [] if self.undated else list(options.items())
 
+    def keep_default_clock(self):
+        """For a command that takes no clock options."""
+        settings = self.database.settings
+        self.clock = Clock(settings["timezone"], settings["day-start"], self.database.now)
+        return []
+
     def by(self, units):
         unit = self.pick(units)
         return [("BY", unit), *(self.maybe(0.5, "WEEKSTART", self.pick(WEEKDAYS)) if unit == "week" else [])]
@@ -184,7 +191,8 @@ class World:
         return expected
 
     def check_keys(self, db):
-        assert set(db("KEYS *")) == {*self.database.bitmaps, *self.database.id_maps, *self.database.records}
+        keys = {key for key in db("KEYS *") if not key.endswith("@idpart")}
+        assert keys == {*self.database.bitmaps, *self.database.id_maps, *self.database.records}
         for key, bitmap in self.database.bitmaps.items():
             assert (db.bytes(key), db("PEXPIRETIME", key)) == (bitmap.to_bytes(), bitmap.expires_ms), key
 

@@ -66,9 +66,20 @@ impl<'a> Audience<'a> {
         }
     }
 
+    /// Runs a query that lists some of these users. Those whom the ID map has forgotten have no name, and are left out.
+    pub async fn query_to_list<K: Keyspace, R>(
+        &self,
+        numbering: &NumberingReader<'_, K>,
+        query: impl AsyncFnOnce(Population<K>) -> Result<R>,
+    ) -> Result<R> {
+        let forgotten = numbering.forgotten_users()?;
+        let exclusions: Vec<_> = self.exclusions.iter().copied().chain(forgotten.as_deref()).collect();
+        query(Population { exclusions: &exclusions, ..self.population(numbering) }).await
+    }
+
     /// Runs a query on these users.
     pub async fn query<K: Keyspace, R>(&self, keyspace: &K, query: impl AsyncFnOnce(Population<K>) -> R) -> R {
-        query(self.population(&self.dataset.numbering.reader(keyspace))).await
+        query(self.population(&self.dataset.reader(keyspace))).await
     }
 }
 

@@ -98,12 +98,24 @@
 use std::any::Any;
 use std::ops::Range;
 
-use signin_engine::Result;
-use signin_engine::ids::Fields;
+use signin_engine::day::Day;
+use signin_engine::ids::Seed;
+use signin_engine::pattern::Pattern;
 use signin_engine::source::{Source, Unpaused};
+use signin_engine::{Error, Result};
 use smallvec::SmallVec;
 
-/// Strings and hashes by name. Strings are read through [`Source`].
+/// An open hash.
+pub trait Fields {
+    /// How many fields it has.
+    fn count(&self) -> u64;
+
+    /// Lends the value of a field, if it has that one.
+    fn get<R>(&self, field: &[u8], read: impl FnOnce(&[u8]) -> R) -> Option<R>;
+}
+
+/// Strings and hashes by name. Strings are read through [`Source`]. The parts of ID maps have methods of their own, and
+/// all others refuse their names.
 pub trait Keyspace: Source {
     /// An open hash.
     type Hash<'t>: Fields
@@ -118,6 +130,29 @@ pub trait Keyspace: Source {
 
     /// The key that has a pattern's own text as its name. Reading it needs no right of the caller.
     fn record<'t>(&'t self, unpaused: &'t Unpaused, pattern: &[u8]) -> Result<RecordKey<Self::Hash<'t>>>;
+
+    /// A part of an ID map whose hash the caller has opened, which is all the right that it needs. A call is not
+    /// interrupted when the part changes during a pause, so it must open the map afresh after each.
+    fn map_part<'t>(&'t self, unpaused: &'t Unpaused, name: &[u8]) -> Result<Option<&'t [u8]>>;
+
+    /// Lets the call read one such part through [`Source`], like any other bitmap.
+    fn admit_map_part(&self, name: &[u8]);
+
+    /// Bytes that nobody can guess, for a new ID map.
+    fn random_seed(&self) -> Seed;
+
+    /// Tells `visit` the name of every key that could be a roster, and returns true, if there are at most `limit` keys in
+    /// all. The caller may have no right to them, so the names must not reach a reply.
+    fn visit_few_keys(&self, limit: usize, visit: impl FnMut(&[u8])) -> Result<bool>;
+
+    /// From now on, takes note of the rosters of `pattern` that others write while the call is paused.
+    fn watch_rosters(&self, pattern: &Pattern);
+
+    /// The days of those rosters so far.
+    fn written_days(&self) -> Vec<Day>;
+
+    /// The error for a read that `cause` has overtaken during a pause. A server runs the call again instead of sending it.
+    fn begin_again(&self, cause: &str) -> Error;
 
     /// Whether all keys of a call must be in one hash slot, as on a cluster node.
     fn has_slots(&self) -> bool;
@@ -134,6 +169,10 @@ pub trait Keyspace: Source {
 
     /// The same for the record of a pattern whose keys the caller may write, which is all the right that it needs.
     fn permit_record(&self, pattern: &[u8]) -> Result<Self::Permit>;
+
+    /// The same for a part of an ID map whose hash has a permit. One that `was_read` since the last pause is known to be
+    /// a string, and isn't opened again.
+    fn permit_map_part(&self, name: &[u8], was_read: bool) -> Result<Self::Permit>;
 
     /// Grows a string with zeros to `length` bytes if it is shorter, and lets `edit` change it in place and say what it
     /// changed. If this creates the key, it expires at `expiry`, in Unix seconds. A `length` of 0 creates no key.
@@ -153,11 +192,16 @@ pub trait Keyspace: Source {
     /// Makes a draft from this keyspace the whole string, which lives for `seconds` or for good.
     fn replace(&mut self, key: &Self::Permit, value: Box<dyn Draft>, seconds: Option<u64>);
 
+    /// Makes `bytes` the whole of a map's part, which is short enough to be copied at once.
+    fn replace_map_part(&mut self, key: &Self::Permit, bytes: &[u8]);
+
     /// Removes a key if it exists.
     fn remove(&mut self, key: &Self::Permit);
 
     /// Sets fields of a hash. `fields` is a name, a value, a name, a value…
     fn set_fields(&mut self, key: &Self::Permit, fields: &[Vec<u8>]);
+
+    fn remove_field(&mut self, key: &Self::Permit, field: &[u8]);
 
     /// Tells those who watch a pattern, by its own text, that one of its keys has changed.
     fn signal_pattern(&mut self, pattern: &[u8]);

@@ -3,16 +3,19 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
+use std::hash::{BuildHasher, RandomState};
 use std::pin::pin;
 use std::rc::Rc;
 use std::time::Instant;
 
-use signin_engine::ids::Fields;
+use signin_engine::day::Day;
+use signin_engine::ids::{Seed, check_not_a_part};
+use signin_engine::pattern::Pattern;
 use signin_engine::source::{Bitmaps, Input, Source, Unpaused, cost, poll_once};
 use signin_engine::text::Quoted;
-use signin_engine::{Result, error};
+use signin_engine::{Error, Result, error};
 
-use crate::keyspace::{Draft, Edits, Keyspace, RecordKey};
+use crate::keyspace::{Draft, Edits, Fields, Keyspace, RecordKey};
 use crate::options::Words;
 use crate::reply::{Reply, Value};
 use crate::settings::Settings;
@@ -57,6 +60,8 @@ pub struct Memory {
     is_writing: Cell<bool>,
     /// The names of the call's inputs, by their IDs.
     inputs: RefCell<Vec<Vec<u8>>>,
+    /// The part of an ID map that the call may read as a bitmap.
+    admitted_part: RefCell<Option<Vec<u8>>>,
 }
 
 impl Default for Memory {
@@ -74,6 +79,7 @@ impl Default for Memory {
             slice: Rc::default(),
             is_writing: Cell::new(false),
             inputs: RefCell::default(),
+            admitted_part: RefCell::default(),
         }
     }
 }
@@ -84,6 +90,7 @@ impl Memory {
         self.signalled.clear();
         self.is_writing.set(false);
         self.inputs.take();
+        self.admitted_part.take();
         let settings = self.settings.clone();
         let mut reply = Reply::default();
         let slice = self.slice.clone();
@@ -109,6 +116,14 @@ impl Memory {
         let command = Command::named(name).ok_or_else(|| error!("unknown command {}", Quoted(name)))?;
         let reply = self.call(command, words)?;
         Ok(show_next(&mut reply.pages().flat_map(|page| page.values())))
+    }
+
+    fn string(&self, name: &[u8]) -> Result<Option<&[u8]>> {
+        match self.open(name) {
+            None => Ok(None),
+            Some(Stored::String(bytes)) => Ok(Some(bytes)),
+            Some(Stored::Hash(_)) => Err(error!(WrongType, "{} is not a string", Quoted(name))),
+        }
     }
 
     fn open(&self, name: &[u8]) -> Option<&Stored> {
@@ -151,11 +166,10 @@ impl Bitmaps for Memory {
 
 impl Source for Memory {
     fn read<'t>(&'t self, _: &'t Unpaused, name: &[u8]) -> Result<Option<&'t [u8]>> {
-        match self.open(name) {
-            None => Ok(None),
-            Some(Stored::String(bytes)) => Ok(Some(bytes)),
-            Some(Stored::Hash(_)) => Err(error!(WrongType, "{} is not a string", Quoted(name))),
+        if self.admitted_part.borrow().as_deref() != Some(name) {
+            check_not_a_part(name)?;
         }
+        self.string(name)
     }
 
     fn keep<'t>(&'t self, unpaused: &'t Unpaused, name: &[u8]) -> Result<Option<(Input, &'t [u8])>> {
@@ -199,6 +213,7 @@ impl Keyspace for Memory {
     type Permit = Vec<u8>;
 
     fn hash<'t>(&'t self, _: &'t Unpaused, name: &[u8]) -> Result<Option<OpenHash<'t>>> {
+        check_not_a_part(name)?;
         match self.open(name) {
             None => Ok(None),
             Some(Stored::Hash(fields)) => Ok(Some(OpenHash(fields))),
@@ -212,6 +227,37 @@ impl Keyspace for Memory {
             Some(Stored::Hash(fields)) => RecordKey::Hash(OpenHash(fields)),
             Some(Stored::String(_)) => RecordKey::String,
         })
+    }
+
+    fn map_part<'t>(&'t self, _: &'t Unpaused, name: &[u8]) -> Result<Option<&'t [u8]>> {
+        self.string(name)
+    }
+
+    fn admit_map_part(&self, name: &[u8]) {
+        self.admitted_part.replace(Some(name.to_vec()));
+    }
+
+    fn random_seed(&self) -> Seed {
+        // The standard library keys each of its hashers from the system's source of randomness.
+        let [high, low] = [RandomState::new(), RandomState::new()].map(|state| state.hash_one(()));
+        (u128::from(high) << 64 | u128::from(low)).to_be_bytes()
+    }
+
+    fn visit_few_keys(&self, limit: usize, mut visit: impl FnMut(&[u8])) -> Result<bool> {
+        let are_few = self.keys.len() <= limit;
+        self.keys.keys().take_while(|_| are_few).for_each(|name| visit(name));
+        Ok(are_few)
+    }
+
+    /// Nobody else writes while a call runs.
+    fn watch_rosters(&self, _: &Pattern) {}
+
+    fn written_days(&self) -> Vec<Day> {
+        Vec::new()
+    }
+
+    fn begin_again(&self, cause: &str) -> Error {
+        error!(Transient, "{cause} during this read; send it again")
     }
 
     fn has_slots(&self) -> bool {
@@ -233,6 +279,13 @@ impl Keyspace for Memory {
 
     fn permit_record(&self, pattern: &[u8]) -> Result<Vec<u8>> {
         self.permit_hash(pattern)
+    }
+
+    fn permit_map_part(&self, name: &[u8], was_read: bool) -> Result<Vec<u8>> {
+        if !was_read {
+            self.string(name)?;
+        }
+        Ok(name.to_vec())
     }
 
     fn edit_string(
@@ -261,6 +314,10 @@ impl Keyspace for Memory {
         self.expiries.extend(seconds.map(|seconds| (key.clone(), self.now + seconds as i64)));
     }
 
+    fn replace_map_part(&mut self, key: &Vec<u8>, bytes: &[u8]) {
+        self.replace(key, Box::new(bytes.to_vec()), None);
+    }
+
     fn remove(&mut self, key: &Vec<u8>) {
         self.keys.remove(key);
         self.expiries.remove(key);
@@ -269,6 +326,12 @@ impl Keyspace for Memory {
     fn set_fields(&mut self, key: &Vec<u8>, fields: &[Vec<u8>]) {
         if let Stored::Hash(hash) = self.keys.entry(key.clone()).or_insert(Stored::Hash(HashFields::new())) {
             hash.extend(fields.as_chunks().0.iter().map(|[name, value]| (name.clone(), value.clone())));
+        }
+    }
+
+    fn remove_field(&mut self, key: &Vec<u8>, field: &[u8]) {
+        if let Some(Stored::Hash(hash)) = self.keys.get_mut(key) {
+            hash.remove(field);
         }
     }
 

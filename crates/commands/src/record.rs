@@ -2,14 +2,14 @@
 //!
 //! All of it is in one field, so that a call reads it with one lookup. A checksum shows any edit.
 
-use signin_engine::ids::Fields;
+use signin_engine::ids::Witness;
 use signin_engine::pattern::{Layout, Pattern, is_definable};
 use signin_engine::source::Unpaused;
 use signin_engine::text::{Quoted, canonical_decimal, split_once};
 use signin_engine::{Error, Result, error};
 use smallvec::SmallVec;
 
-use crate::keyspace::{Keyspace, RecordKey};
+use crate::keyspace::{Fields, Keyspace, RecordKey};
 use crate::options::{Options, Words};
 use crate::syntax::{DEFAULTS, LAYOUT};
 
@@ -119,6 +119,25 @@ impl Record {
     #[inline]
     pub fn witness(&self) -> &[u8] {
         self.words().nth(1).unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn has_witness(&self) -> bool {
+        !self.witness().is_empty()
+    }
+
+    /// The witness in the record of `pattern`, if it has one.
+    #[inline]
+    pub fn parse_witness(&self, pattern: &[u8]) -> Result<Option<Witness>> {
+        match self.witness() {
+            [] => Ok(None),
+            text => Witness::parse(text).map(Some).ok_or_else(|| damaged(pattern)),
+        }
+    }
+
+    /// The same record with another witness.
+    pub fn with_witness(&self, witness: &Witness) -> Self {
+        Self::new(self.kind, witness.to_string().as_bytes(), &self.option_words())
     }
 
     /// The options, as `SIGNIN.DESCRIBE` shows them.

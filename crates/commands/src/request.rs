@@ -4,6 +4,7 @@
 //! option again.
 
 use signin_engine::Result;
+use signin_engine::source::pause;
 
 use crate::call::Call;
 use crate::declaration::Declaration;
@@ -38,6 +39,13 @@ pub trait Write {
 
     /// Checks every key and adds the changes to `plan`. Nothing else runs between this and the changes.
     fn plan<'p, K: Keyspace>(&'p self, keyspace: &K, plan: &mut WritePlan<'p, K>) -> Result<Self::Findings>;
+
+    /// Takes note of a plan that was applied, and tells whether another is to follow. Others may write in between, so
+    /// only a command whose steps are each whole has more than one.
+    #[inline]
+    fn goes_on(&mut self, _: &Self::Findings, _: &Changed) -> bool {
+        false
+    }
 
     /// Writes the reply, once the plan is applied.
     fn reply(&self, findings: Self::Findings, changed: &Changed, reply: &mut Reply);
@@ -81,15 +89,25 @@ pub async fn write<'a, W: Request<'a> + Write>(
     if earlier != Prepared::ParseAgain && request.prepare(keyspace).await? == Prepared::ParseAgain {
         return Ok(Prepared::ParseAgain);
     }
-    write_at_once(request, keyspace, reply).map(|()| Prepared::Ready)
+    while write_at_once(request, keyspace, reply)? {
+        pause().await;
+    }
+    Ok(Prepared::Ready)
 }
 
+/// Plans and applies one step. Returns whether another follows, and otherwise replies.
 #[inline]
-fn write_at_once(request: &impl Write, keyspace: &mut impl Keyspace, reply: &mut Reply) -> Result<()> {
+fn write_at_once(request: &mut impl Write, keyspace: &mut impl Keyspace, reply: &mut Reply) -> Result<bool> {
     keyspace.begin_write()?;
-    let mut plan = WritePlan::default();
-    let findings = request.plan(keyspace, &mut plan)?;
-    let changed = plan.apply(keyspace);
-    request.reply(findings, &changed, reply);
-    Ok(())
+    let findings;
+    let changed = {
+        let mut plan = WritePlan::default();
+        findings = request.plan(keyspace, &mut plan)?;
+        plan.apply(keyspace)
+    };
+    let goes_on = request.goes_on(&findings, &changed);
+    if !goes_on {
+        request.reply(findings, &changed, reply);
+    }
+    Ok(goes_on)
 }

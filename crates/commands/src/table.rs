@@ -4,7 +4,7 @@ use signin_engine::Result;
 use signin_engine::text::strip_word;
 
 use crate::call::Call;
-use crate::commands::{checkin, clear, define, helpers, one_user, reports, segments, store};
+use crate::commands::{checkin, clear, convert, define, forget, helpers, one_user, reports, segments, store};
 use crate::declaration::Declaration;
 use crate::keyspace::Keyspace;
 use crate::options::Words;
@@ -83,6 +83,7 @@ commands! {
     read define::Describe,
     write checkin::CheckIn,
     write clear::Clear,
+    write forget::Forget,
     read one_user::Checked,
     read one_user::Streak,
     read one_user::RangeCount,
@@ -104,6 +105,7 @@ commands! {
     read helpers::Bucket,
     read helpers::Shard,
     read helpers::Id,
+    write convert::Convert,
 }
 
 impl Command {

@@ -5,9 +5,11 @@ use std::ops::Range;
 
 use signin_engine::bits::{self, bytes_needed};
 use signin_engine::pattern::Pattern;
+use signin_engine::{Result, ids};
 use smallvec::SmallVec;
 
 use crate::keyspace::{Draft, Edits, Keyspace};
+use crate::map_plan::MapPlan;
 
 /// One change of one key.
 enum Change {
@@ -43,6 +45,8 @@ pub struct WritePlan<'p, K: Keyspace> {
     steps: SmallVec<[Step<'p, K>; 2]>,
     /// The bits that all steps set or clear, in one list so that a batch needs few allocations.
     bits: SmallVec<[u64; 4]>,
+    /// The changes to an ID map, which come before all others.
+    map: Option<Box<MapPlan<K>>>,
 }
 
 /// For each bit that was given to [`WritePlan::set_bits`] or [`WritePlan::clear_bits`], in order, how many bits it
@@ -52,7 +56,7 @@ pub type Changed = SmallVec<[u32; 8]>;
 impl<K: Keyspace> Default for WritePlan<'_, K> {
     #[inline]
     fn default() -> Self {
-        Self { steps: SmallVec::new(), bits: SmallVec::new() }
+        Self { steps: SmallVec::new(), bits: SmallVec::new(), map: None }
     }
 }
 
@@ -98,6 +102,24 @@ impl<'p, K: Keyspace> WritePlan<'p, K> {
         self.steps.push(Step { key, pattern: None, change: Change::Remove });
     }
 
+    /// Removes one of the keys of `pattern`, which exists.
+    pub fn remove_from(&mut self, key: K::Permit, pattern: &'p Pattern<'p>) {
+        self.steps.push(Step { key, pattern: Some(pattern), change: Change::Remove });
+    }
+
+    /// Checks and plans the changes to the ID map called `name`, if there are any.
+    #[inline]
+    pub fn change_map(&mut self, keyspace: &K, name: &[u8], changes: Vec<ids::Change>) -> Result<()> {
+        if !changes.is_empty() {
+            self.map = Some(Box::new(MapPlan::new(keyspace, name, changes)?));
+        }
+        Ok(())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.steps.is_empty() && self.map.is_none()
+    }
+
     #[inline]
     fn list(&mut self, bits: impl Iterator<Item = u64>) -> Range<usize> {
         let start = self.bits.len();
@@ -110,6 +132,9 @@ impl<'p, K: Keyspace> WritePlan<'p, K> {
     pub fn apply(&self, keyspace: &mut K) -> Changed {
         let mut changed = Changed::from_elem(0, self.bits.len());
         let mut signalled: Option<&Pattern> = None;
+        if let Some(map) = &self.map {
+            map.apply(keyspace);
+        }
         for step in &self.steps {
             let mut any_change = false;
             match &step.change {
@@ -127,7 +152,10 @@ impl<'p, K: Keyspace> WritePlan<'p, K> {
                 Change::Replace { value, seconds } => {
                     keyspace.replace(&step.key, value.take().expect("a plan is applied once"), *seconds);
                 }
-                Change::Remove => keyspace.remove(&step.key),
+                Change::Remove => {
+                    keyspace.remove(&step.key);
+                    any_change = true;
+                }
             }
             // The steps of one pattern follow each other, and one signal is enough for all of them.
             if let Some(pattern) = step.pattern.filter(|pattern| any_change && !pattern.is_literal())

@@ -4,7 +4,9 @@
 
 use std::ops::{Range, RangeInclusive};
 
+use bitvec::domain::Domain;
 use bitvec::order::Msb0;
+use bitvec::slice::BitSlice;
 use bitvec::view::BitView;
 
 /// The index of the byte that holds `bit`.
@@ -23,6 +25,31 @@ pub fn bytes_needed(bit: u64) -> usize {
 #[inline]
 pub fn is_set(bytes: &[u8], bit: u64) -> bool {
     bytes.get(byte_of(bit)).is_some_and(|byte| byte.view_bits::<Msb0>()[bit as usize % 8])
+}
+
+/// Whether any of `bits` is set.
+#[inline]
+pub fn any(bytes: &[u8], bits: Range<u64>) -> bool {
+    // Without an early exit, the compiler looks at many bytes at once.
+    within(bytes, bits).is_some_and(|bits| match bits.domain() {
+        Domain::Enclave(byte) => byte.load_value() != 0,
+        Domain::Region { head, body, tail } => {
+            let ends = head.into_iter().chain(tail).map(|byte| byte.load_value());
+            ends.fold(body.iter().fold(0, |all, byte| all | byte), |all, byte| all | byte) != 0
+        }
+    })
+}
+
+/// How many of `bits` are set.
+pub fn count(bytes: &[u8], bits: Range<u64>) -> u64 {
+    within(bytes, bits).map_or(0, |bits| bits.count_ones() as u64)
+}
+
+/// Those of `bits` that the string has, unless there are none.
+#[inline]
+fn within(bytes: &[u8], bits: Range<u64>) -> Option<&BitSlice<u8, Msb0>> {
+    let end = bits.end.min(8 * bytes.len() as u64);
+    (bits.start < end).then(|| &bytes.view_bits()[bits.start as usize..end as usize])
 }
 
 /// Sets `bit`, and returns whether it is new. Panics if the string is shorter than [`bytes_needed`].

@@ -2,7 +2,7 @@
 
 use crate::pattern::{Field, Pattern, Template, scan_fields};
 use crate::slot::hashed;
-use crate::source::{RosterCheck, bits_in_use};
+use crate::source::{REACH_OF_A_REPORT, RosterCheck, has_bits_past};
 use crate::text::{Quoted, decimal, number};
 use crate::{Result, ensure, error};
 
@@ -107,7 +107,7 @@ impl Bucket {
 impl RosterCheck for Bucket {
     fn check_roster(&self, name: &[u8], roster: &[u8]) -> Result<()> {
         ensure!(
-            bits_in_use(roster) <= self.size,
+            !has_bits_past(roster, self.size, REACH_OF_A_REPORT),
             "BUCKET: the roster {} has users outside a bucket of size {}; check the size",
             Quoted(name),
             self.size

@@ -1,6 +1,7 @@
 //! Redis Cluster's hash slots.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use crate::text::Quoted;
 use crate::{Result, ensure};
@@ -32,6 +33,30 @@ pub fn hashed(key: &[u8]) -> &[u8] {
 #[inline]
 pub fn slot(key: &[u8]) -> u16 {
     crc16::State::<crc16::XMODEM>::calculate(hashed(key)) % SLOTS
+}
+
+/// The first of `aaaa`, `aaab`… `zzzz` that lies in `slot`. The names of stored keys depend on it.
+///
+/// The first call works all of them out, which takes about half a millisecond.
+#[inline]
+pub fn tag_of_slot(slot: u16) -> [u8; 4] {
+    static TAGS: LazyLock<Vec<[u8; 4]>> = LazyLock::new(|| {
+        const NONE: [u8; 4] = [0; 4];
+        let mut tags = vec![NONE; SLOTS.into()];
+        let mut missing = SLOTS;
+        let mut number = 0u32;
+        while missing > 0 {
+            let tag = [26 * 26 * 26, 26 * 26, 26, 1].map(|unit| b'a' + (number / unit % 26) as u8);
+            let known = &mut tags[usize::from(self::slot(&tag))];
+            if *known == NONE {
+                *known = tag;
+                missing -= 1;
+            }
+            number += 1;
+        }
+        tags
+    });
+    TAGS[usize::from(slot)]
 }
 
 /// `key` with `tag` in place of its hash tag, or in front if it has none. Error messages suggest this name.

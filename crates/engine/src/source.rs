@@ -10,10 +10,10 @@ use std::time::Instant;
 
 pub use futures_lite::future::yield_now as pause;
 
-use crate::Result;
 use crate::day::Span;
 use crate::pattern::Pattern;
 use crate::vector::LINE;
+use crate::{Result, bits};
 
 /// The cost of common steps, in bytes that a scan covers in the same time.
 pub mod cost {
@@ -131,9 +131,16 @@ pub trait RosterCheck {
     fn check_roster(&self, name: &[u8], roster: &[u8]) -> Result<()>;
 }
 
-/// One more than the highest bit that is set near the end of a roster, or 0. Check-ins end a roster on a set bit, so
-/// this finds the highest user without a scan, even if a few were cleared; a roster allocated far ahead shows nothing.
-pub fn bits_in_use(roster: &[u8]) -> u64 {
-    let last = roster.iter().enumerate().rev().take(LINE).find(|(_, byte)| **byte != 0);
-    last.map_or(0, |(at, byte)| (at as u64 + 1) * 8 - u64::from(byte.trailing_zeros()))
+/// How many bits past its numbering a report looks at in each roster. That is little beside what it reads anyway.
+pub const REACH_OF_A_REPORT: u64 = 32_768;
+
+/// Whether a roster is seen to have a bit from `limit` on, at a cost that doesn't depend on its length.
+///
+/// Check-ins end a roster on a set bit, so its last bytes show such users, even if a few were cleared. In a roster that
+/// was allocated ahead they are zeros, and then the first `reach` bits from the limit on show them.
+#[inline]
+pub fn has_bits_past(roster: &[u8], limit: u64, reach: u64) -> bool {
+    let end = 8 * roster.len() as u64;
+    let reached = limit + reach;
+    bits::any(roster, limit..reached) || bits::any(roster, reached.max(end.saturating_sub(8 * LINE as u64))..end)
 }

@@ -14,10 +14,28 @@ pub fn decimal(text: &[u8]) -> Option<u64> {
     if text.is_empty() || text.len() > MAX_SPELLING {
         return None;
     }
-    text.iter().try_fold(0u64, |value, byte| {
+    let (eights, rest) = text.as_chunks();
+    let value = eights
+        .iter()
+        .try_fold(0u64, |value, digits| value.checked_mul(100_000_000)?.checked_add(eight_digits(*digits)?))?;
+    rest.iter().try_fold(value, |value, byte| {
         let digit = byte.checked_sub(b'0').filter(|digit| *digit < 10)?;
         value.checked_mul(10)?.checked_add(digit.into())
     })
+}
+
+/// Reads eight digits side by side in one word, which is several times quicker for a 64-bit ID.
+#[inline]
+fn eight_digits(text: [u8; 8]) -> Option<u64> {
+    const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
+    let digits = u64::from_le_bytes(text) ^ (EACH_BYTE * u64::from(b'0'));
+    // A byte over 9 has a bit in its upper half, at the latest when 6 is added.
+    if (digits | digits.wrapping_add(EACH_BYTE * 6)) & (EACH_BYTE * 0xf0) != 0 {
+        return None;
+    }
+    let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    Some((fours * 10_000 + (fours >> 32)) & 0xffff_ffff)
 }
 
 /// Like [`decimal`], but refuses leading zeros, so that two texts never stand for one number.

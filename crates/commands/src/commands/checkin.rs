@@ -3,8 +3,7 @@
 use signin_engine::bits::bytes_needed;
 use signin_engine::day::{Day, Span};
 use signin_engine::keys::{KeyPeriod, Keys, User};
-use signin_engine::source::{RosterCheck, Unpaused, finish_now, pace};
-use signin_engine::text::Quoted;
+use signin_engine::source::finish_now;
 use signin_engine::user::{Answers, Run, ask};
 use signin_engine::{Result, ensure, error};
 use smallvec::{SmallVec, smallvec};
@@ -12,6 +11,7 @@ use smallvec::{SmallVec, smallvec};
 use crate::call::Call;
 use crate::dataset::{Dataset, NumberingReader, Uses};
 use crate::declaration::{Declaration, Effect};
+use crate::enrolment::{enrol, search_unwitnessed};
 use crate::keyspace::Keyspace;
 use crate::options::Words;
 use crate::reply::{CheckinCounts, Reply};
@@ -163,27 +163,22 @@ impl Write for CheckIn<'_> {
     /// Each user's streak, if the call asks for it.
     type Findings = Answers<Run>;
 
-    /// A new ID map gives out bits from 0, so no roster may exist yet. Finding that out takes a look at every day.
     #[inline]
     async fn prepare(&mut self, keyspace: &impl Keyspace) -> Result<Prepared> {
-        let Some(map_name) = self.dataset.numbering.map_name() else { return Ok(Prepared::Ready) };
-        let numbering = self.dataset.numbering.reader(keyspace);
-        if numbering.with_map(map_name, |map| Ok(map.exists()))? {
+        if self.dataset.numbering.map_name().is_none() {
             return Ok(Prepared::Ready);
         }
-        for day in Span::new(Day::FIRST, self.dataset.clock().today() + 2).days().rev() {
-            self.check_rosters_of(day, &numbering)?;
-            pace(keyspace, 0).await?;
-        }
-        Ok(Prepared::ParseAgain)
+        search_unwitnessed(&self.dataset, keyspace).await
     }
 
     #[inline]
     fn plan<'p, K: Keyspace>(&'p self, keyspace: &K, plan: &mut WritePlan<'p, K>) -> Result<Answers<Run>> {
-        let numbering = self.dataset.numbering.reader(keyspace);
-        let numbered = self.dataset.numbering.map_name().map(|name| self.number_users(name, &numbering, plan));
-        let numbered = numbered.transpose()?;
-        let users = numbered.as_ref().unwrap_or(&self.users.list);
+        let numbering = self.dataset.reader(keyspace);
+        let enrolled = match self.dataset.numbering.map_name() {
+            Some(_) => Some(enrol(&self.dataset, &numbering, &self.users.list, self.days[0], plan)?),
+            None => None,
+        };
+        let users = enrolled.as_ref().map_or(&self.users.list, |enrolled| &enrolled.users);
 
         // The streak doesn't depend on the day itself, so it is read first, while an error still changes nothing.
         let streaks = match &self.answer {
@@ -193,7 +188,7 @@ impl Write for CheckIn<'_> {
             _ => Answers::<Run>::new(),
         };
         self.plan_bits(&numbering, users, plan)?;
-        self.dataset.plan_guards(keyspace, plan)?;
+        self.dataset.plan_records(keyspace, plan, enrolled.as_ref().map_or(&[], |enrolled| &enrolled.witnesses))?;
         Ok(streaks)
     }
 
@@ -222,7 +217,7 @@ impl Write for CheckIn<'_> {
     }
 }
 
-impl<'a> CheckIn<'a> {
+impl CheckIn<'_> {
     #[inline]
     fn plan_bits<'p, K: Keyspace>(
         &'p self,
@@ -261,43 +256,5 @@ impl<'a> CheckIn<'a> {
             }
             Ok(())
         })
-    }
-
-    /// Returns the users with their bits in the ID map, and plans the entries of those who are new to it.
-    fn number_users<K: Keyspace>(
-        &self,
-        map_name: &[u8],
-        numbering: &NumberingReader<K>,
-        plan: &mut WritePlan<K>,
-    ) -> Result<SmallVec<[User<'a>; 1]>> {
-        let permit = numbering.keyspace.permit_hash(map_name)?;
-        let texts: SmallVec<[_; 1]> = self.users.list.iter().map(|user| user.text).collect();
-        let assignment = numbering.with_map(map_name, |map| map.assign(&texts))?;
-        if !assignment.changes.is_empty() {
-            for keys in self.dataset.all_keys().filter(|keys| keys.are_rosters()) {
-                let is_roster = keys.pattern.day_named(map_name).is_some();
-                ensure!(!is_roster, "IDS: {} is the name of a roster", Quoted(map_name));
-            }
-            // A new bit must have no past. If the map was restored from an older backup, the rosters of the last week
-            // and of the day before this one are the likeliest to show it.
-            let today = self.dataset.clock().today();
-            for day in Span::new(today - 7, today + 2).days().chain([self.days[0] - 1]) {
-                self.check_rosters_of(day, numbering)?;
-            }
-            plan.set_fields(permit, assignment.changes);
-        }
-        Ok(texts.into_iter().zip(assignment.bits).map(|(text, bit)| User { text, bit }).collect())
-    }
-
-    /// Checks each of the call's rosters for `day` against the ID map.
-    fn check_rosters_of<K: Keyspace>(&self, day: Day, numbering: &NumberingReader<K>) -> Result<()> {
-        let check = |name: &[u8]| {
-            Unpaused::run(|unpaused| match numbering.keyspace.read(unpaused, name)? {
-                Some(roster) => numbering.check_roster(name, roster),
-                None => Ok(()),
-            })
-        };
-        let mut rosters = self.dataset.all_keys().filter(|keys| keys.are_rosters());
-        rosters.try_for_each(|keys| keys.pattern.with_roster(day, check).unwrap_or(Ok(())))
     }
 }

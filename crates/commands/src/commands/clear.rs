@@ -50,7 +50,7 @@ impl Write for Clear<'_> {
     type Findings = usize;
 
     fn plan<'p, K: Keyspace>(&'p self, keyspace: &K, plan: &mut WritePlan<'p, K>) -> Result<usize> {
-        let numbering = self.dataset.numbering.reader(keyspace);
+        let numbering = self.dataset.reader(keyspace);
         let mut users = self.users.list.clone();
         finish_now(numbering.look_up(&mut users))?;
 
@@ -66,7 +66,7 @@ impl Write for Clear<'_> {
         })?;
         // A call that finds no key at all may well have the wrong options, and they should not become the rule.
         if has_data {
-            self.dataset.plan_guards(keyspace, plan)?;
+            self.dataset.plan_records(keyspace, plan, &[])?;
         }
         Ok(own_bits)
     }

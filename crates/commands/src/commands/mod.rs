@@ -2,7 +2,9 @@
 
 pub mod checkin;
 pub mod clear;
+pub mod convert;
 pub mod define;
+pub mod forget;
 pub mod helpers;
 pub mod one_user;
 pub mod reports;

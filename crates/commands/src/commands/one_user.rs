@@ -32,7 +32,7 @@ async fn answer_each<Q: Question>(
     reply: &mut Reply,
     write: impl Fn(&mut Reply, &Q::State),
 ) -> Result<()> {
-    let numbering = dataset.numbering.reader(keyspace);
+    let numbering = dataset.reader(keyspace);
     if dataset.numbering.map_name().is_some() {
         numbering.look_up(&mut users.list).await?;
     }
@@ -297,7 +297,7 @@ impl<'a> Request<'a> for Calendar<'a> {
 impl Read for Calendar<'_> {
     async fn answer(&mut self, keyspace: &impl Keyspace, reply: &mut Reply) -> Result<()> {
         let Self { dataset, users, range, as_digits } = self;
-        let numbering = dataset.numbering.reader(keyspace);
+        let numbering = dataset.reader(keyspace);
         numbering.look_up(&mut users.list).await?;
         let mut calendar = user::Calendar::new(keyspace, *range, users.list.len())?;
         ask(keyspace, &dataset.records(numbering.check_for_named_users()), &users.list, &calendar.question()).await?;

@@ -1,7 +1,7 @@
 //! The users who meet conditions on their days, counted or listed.
 
 use signin_engine::clock::Timeline;
-use signin_engine::population::Condition;
+use signin_engine::population::{Condition, Population};
 use signin_engine::text::{Quoted, decimal};
 use signin_engine::{Result, ensure, error};
 
@@ -102,9 +102,10 @@ impl<'a> Request<'a> for Scan<'a> {
 impl Read for Scan<'_> {
     async fn answer(&mut self, keyspace: &impl Keyspace, reply: &mut Reply) -> Result<()> {
         let Segment { audience, conditions } = &self.segment;
-        let numbering = audience.dataset.numbering.reader(keyspace);
+        let numbering = audience.dataset.reader(keyspace);
         // The user after the page is the next cursor, so no page but the first can be empty.
-        let bits = audience.population(&numbering).scan(conditions, self.cursor, self.page_size + 1).await?;
+        let scan = async |users: Population<_>| users.scan(conditions, self.cursor, self.page_size + 1).await;
+        let bits = audience.query_to_list(&numbering, scan).await?;
         let (page, next) = bits.split_at(self.page_size.min(bits.len()));
         reply.array(2);
         reply.text(next.first().unwrap_or(&0).to_string());

@@ -8,9 +8,11 @@ mod parse;
 mod placement;
 mod plain_key;
 mod records;
+mod witnesses;
 
 pub use layout::LayoutOptions;
 pub use meaning::{Dataset, Uses};
 pub use numbering::Numbering;
 pub use numbering_reader::NumberingReader;
 pub use plain_key::plain_key;
+pub use witnesses::Witnesses;

@@ -2,6 +2,7 @@
 
 use signin_engine::day::Day;
 use signin_engine::error::Kind;
+use signin_engine::ids::Witness;
 use signin_engine::keys::{Keys, User};
 use signin_engine::pattern::{Layout, MAX_TEXT};
 use signin_engine::slot::{check_same_slot, hashed};
@@ -173,10 +174,22 @@ impl<'a> Dataset<'a> {
         refusal.filter(|refusal| refusal.kind() == Kind::Denied).unwrap_or(error)
     }
 
-    /// Plans a guard for each roster or `%u` pattern that is written with a layout option and has no record. The caller
-    /// has checked the right to write their keys, which is all that a guard needs.
+    /// Plans a guard for each roster or `%u` pattern that is written with a layout option and has no record, and
+    /// puts new `witnesses` in the records of the patterns with their indexes. The caller has checked the right to write
+    /// their keys, which is all that this needs.
     #[inline]
-    pub fn plan_guards<K: Keyspace>(&self, keyspace: &K, plan: &mut WritePlan<K>) -> Result<()> {
+    pub fn plan_records<K: Keyspace>(
+        &self,
+        keyspace: &K,
+        plan: &mut WritePlan<K>,
+        witnesses: &[(usize, Witness)],
+    ) -> Result<()> {
+        for (index, witness) in witnesses {
+            if let Some(record) = self.record_at(*index) {
+                let permit = keyspace.permit_record(self.keys_at(*index).pattern.text())?;
+                plan.set_fields(permit, record.with_witness(witness).fields());
+            }
+        }
         let Some(layout) = &self.to_record else { return Ok(()) };
         for (index, keys) in self.written().enumerate() {
             let layout = layout.suiting(keys);
@@ -186,7 +199,9 @@ impl<'a> Dataset<'a> {
                 if Unpaused::run(|unpaused| {
                     keyspace.record(unpaused, text).map(|key| matches!(key, RecordKey::Missing))
                 })? {
-                    let guard = Record::new(RecordKind::Guard, b"", &layout.words());
+                    let witness = witnesses.iter().find(|(other, _)| *other == index);
+                    let witness = witness.map(|(_, witness)| witness.to_string()).unwrap_or_default();
+                    let guard = Record::new(RecordKind::Guard, witness.as_bytes(), &layout.words());
                     plan.set_fields(keyspace.permit_record(text)?, guard.fields());
                 }
             }

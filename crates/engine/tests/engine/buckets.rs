@@ -76,6 +76,9 @@ fn a_roster_with_a_user_past_the_size_is_refused() {
     }
     for roster in [&[0, 0x20][..], &[0, 0, 0x80]] {
         refused(bucket.check_roster(b"r", roster), "'r' has users outside a bucket of size 10");
+        let allocated_ahead = [roster, &[0; 100_000]].concat();
+        refused(bucket.check_roster(b"r", &allocated_ahead), "outside a bucket");
+        refused(bucket.check_roster(b"r", &[&[0; 100_000], roster].concat()), "outside a bucket");
     }
 }
 

@@ -1,6 +1,7 @@
 //! Reports on everyone's streaks.
 
 use signin_engine::Result;
+use signin_engine::population::Population;
 use signin_engine::text::number;
 use signin_engine::user::Streak;
 
@@ -81,8 +82,9 @@ impl<'a> Request<'a> for Top<'a> {
 impl Read for Top<'_> {
     async fn answer(&mut self, keyspace: &impl Keyspace, reply: &mut Reply) -> Result<()> {
         let dataset = &self.audience.dataset;
-        let numbering = dataset.numbering.reader(keyspace);
-        let leaders = self.audience.population(&numbering).top(self.size, self.streak, &dataset.excuses).await?;
+        let numbering = dataset.reader(keyspace);
+        let top = async |users: Population<_>| users.top(self.size, self.streak, &dataset.excuses).await;
+        let leaders = self.audience.query_to_list(&numbering, top).await?;
         let (bits, streaks): (Vec<_>, Vec<_>) = leaders.into_iter().unzip();
         numbering.list_users(reply, &bits, Some(&streaks)).await
     }
