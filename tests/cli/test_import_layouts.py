@@ -128,10 +128,10 @@ def test_keys_that_make_no_sense(server, key, options, cause):
     assert server.call("DBSIZE") == 0
 
 
-def test_a_user_cannot_change_the_pattern(server):
-    load(server.url, [("a}b", date(2025, 1, 1))], key="u:{%u}:%Y")
-    assert "itself a pattern" in load(server.url, [("%Y", date(2025, 1, 1))], key="u:{%u}:%Y", code=REFUSED).stderr
-    assert bits(server) == {("u:{a}b}:2025", 0)}
+@pytest.mark.parametrize("user", ["a}b", "%Y"])
+def test_a_user_cannot_change_the_pattern(server, user):
+    load(server.url, [(user, date(2025, 1, 1))], key="u:{%u}:%Y")
+    assert bits(server) == {(f"u:{{{user}}}:2025", 0)}
 
 
 def test_on_a_cluster_the_tool_fills_in_the_users_tag(closing):
