@@ -6,7 +6,7 @@ use redis_module::raw;
 use signin_engine::{Result, ensure};
 
 use crate::api::{Context, OK, guarded};
-use crate::{keyspace, scheduler};
+use crate::{keyspace, scheduler, summaries};
 
 /// `context` is that of `RedisModule_OnLoad`. The crate's wrapper for this event reads its data as another type, so it
 /// is not used.
@@ -24,6 +24,7 @@ unsafe extern "C" fn tick(context: *mut raw::RedisModuleCtx, _: raw::RedisModule
     let _ = guarded(|| {
         scheduler::on_cron(context.lock());
         keyspace::on_cron(context);
+        summaries::tend(context);
         Ok(())
     });
 }

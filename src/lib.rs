@@ -17,5 +17,6 @@ mod scheduler;
 mod settings;
 #[forbid(unsafe_code)]
 mod stats;
+mod summaries;
 #[forbid(unsafe_code)]
 mod workers;

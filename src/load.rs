@@ -8,7 +8,7 @@ use redis_module::{ModuleOptions, raw};
 use signin_engine::{Result, ensure, error};
 
 use crate::api::{Argument, Context, FAILED, OK, guarded, is_valkey, server_string, warn};
-use crate::{cron, describe, eviction, info, keyspace, scheduler, settings, workers};
+use crate::{cron, describe, eviction, info, keyspace, scheduler, settings, summaries, workers};
 
 /// Valkey refuses CLUSTER MIGRATESLOTS unless every module sets this. On Redis the bit may come to mean anything.
 const VALKEY_ATOMIC_SLOT_MIGRATION: ModuleOptions = ModuleOptions::from_bits_retain(1 << 5);
@@ -71,6 +71,7 @@ fn load(context: Context, arguments: &[&[u8]]) -> Result<()> {
     register_server_events(&context.wrapped()).map_err(|cause| error!("{cause}"))?;
     scheduler::load(context)?;
     keyspace::load(context);
+    summaries::load(context, scheduler::release_summaries);
     cron::subscribe(context)?;
     eviction::check(&context.wrapped());
     Ok(())

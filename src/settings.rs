@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ptr::null_mut;
 use std::rc::Rc;
+use std::time::Duration;
 
 use lazy_static::lazy_static;
 use redis_module::configuration::{ConfigurationContext, ConfigurationFlags, register_string_configuration};
@@ -25,6 +26,10 @@ pub struct ModuleSettings {
     pub max_jobs: u64,
     /// In bytes.
     pub max_job_memory: u64,
+    /// In bytes.
+    pub summary_memory: usize,
+    /// How long an unused summary is kept.
+    pub summary_idle: Duration,
 }
 
 /// One setting: its name after `signin.`, and how its text is read.
@@ -48,6 +53,8 @@ static ALL: &[Setting] = &[
     setting!("max-user-offset" = "268435455", |text| commands.max_user_offset = number(text, 0..=u32::MAX.into())?),
     setting!("max-jobs" = "256", |text| max_jobs = number(text, 1..=10_000)?),
     setting!("max-job-memory-mb" = "512", |text| max_job_memory = number(text, 1..=1 << 20)? << 20),
+    setting!("summary-memory-mb" = "1024", |text| summary_memory = (number(text, 0..=1 << 20)? << 20) as usize),
+    setting!("summary-idle-seconds" = "900", |text| summary_idle = Duration::from_secs(number(text, 1..=604_800)?)),
     setting!("threads" = "auto", |text| commands.hardware.workers = workers::start(parse_threads(text)? - 1)?),
     setting!("vector" = "auto", |text| commands.hardware.backend = Backend::parse(text)?),
 ];

@@ -146,6 +146,15 @@ impl Acl {
         }
     }
 
+    /// A text that is equal for two calls only if they may read the same keys, if the server can tell.
+    pub fn rights(&self, context: Context, in_command: bool) -> Option<Vec<u8>> {
+        let Some(name) = self.user_name(context).filter(|_| self.has_all_keys.get() != Some(true)) else {
+            return Some(Vec::new());
+        };
+        self.find_user(name, in_command);
+        Some([self.command.name.as_bytes(), b" ", self.rules()?.as_slice()].concat())
+    }
+
     /// Refuses an access that the user has no right to. `is_needed_later` says that it will be checked again after a
     /// pause.
     #[inline]

@@ -14,6 +14,7 @@
 use std::cell::{Cell, RefCell};
 use std::fmt;
 use std::ptr::null_mut;
+use std::rc::Rc;
 use std::time::Instant;
 
 use redis_module::key::KeyFlags;
@@ -21,6 +22,7 @@ use redis_module::{RedisString, raw};
 use signin_commands::declaration::Declaration;
 use signin_engine::ids::{check_not_a_part, is_part_name};
 use signin_engine::source::cost;
+use signin_engine::summaries::KeptBitmap;
 use signin_engine::{Error, Result, error};
 
 use super::acl::Acl;
@@ -40,12 +42,22 @@ pub enum Recovery {
     SendAgain,
 }
 
-/// A string that a report reads in every slice.
-pub(super) struct Input {
-    pub name: Box<[u8]>,
-    /// Valid during the slice with the number `slice`.
-    pub bytes: *const [u8],
-    pub slice: u64,
+/// A bitmap that a report reads in every slice.
+pub(super) enum Input {
+    /// A key, whose `bytes` are valid during the slice with the number `slice`.
+    Stored { name: Box<[u8]>, bytes: *const [u8], slice: u64 },
+    /// Part of a summary.
+    Kept(Rc<KeptBitmap>),
+}
+
+/// What a call has to do with summaries.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum SummaryUse {
+    NotYet,
+    /// It may hold some.
+    Begun,
+    /// It has to do without.
+    Barred,
 }
 
 /// The first argument of the running command.
@@ -74,6 +86,7 @@ pub struct Gate {
     pub(super) inputs: RefCell<Vec<Input>>,
     /// Whether a report has begun to read its inputs, by which time it has opened all of them.
     pub(super) is_scanning: Cell<bool>,
+    pub(super) summary_use: Cell<SummaryUse>,
     pub(super) opened: RefCell<OpenedKeys>,
     /// The key that was last checked for a write. Often it is the only one, and then it needn't be opened again.
     pub(super) last_permitted: Cell<Option<OpenKey>>,
@@ -120,6 +133,7 @@ impl Gate {
             slice: 0.into(),
             inputs: RefCell::default(),
             is_scanning: false.into(),
+            summary_use: SummaryUse::NotYet.into(),
             opened: RefCell::default(),
             last_permitted: None.into(),
             admitted_part: RefCell::default(),
@@ -133,6 +147,7 @@ impl Gate {
     pub fn begin(&mut self, command: &'static Declaration, called_as: &[u8], key: &[u8], memory_limit: u64) {
         self.meter.begin(if command.report.is_some() { Priority::Report } else { Priority::User }, memory_limit);
         self.slot = Slot::of(key);
+        self.summary_use.set(SummaryUse::NotYet);
         self.acl.begin(command, called_as);
     }
 
@@ -216,6 +231,12 @@ impl Gate {
         if interruption.is_none() || recovery == Recovery::SendAgain {
             *interruption = Some((recovery, error!(Transient, "{cause} during this read; send it again")));
         }
+    }
+
+    /// Keeps the call from using summaries. Returns true if it may hold some, in which case it has to begin again.
+    pub fn bar_summaries(&self) -> bool {
+        // Beginning again would lose the interruption, which ends the call in its next slice anyway.
+        self.check_interruption().is_ok() && self.summary_use.replace(SummaryUse::Barred) == SummaryUse::Begun
     }
 
     /// Whether the call was interrupted in a way that running it again would mend.

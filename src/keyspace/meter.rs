@@ -171,14 +171,20 @@ impl Meter {
         Err(error!(Transient, "long reads together need over {limit} MB, the limit (signin.max-job-memory-mb)"))
     }
 
+    /// Gives back some of what was reserved.
+    #[inline]
+    pub fn release(&self, bytes: u64) {
+        self.reserved.set(self.reserved.get() - bytes);
+        stats::JOB_MEMORY.subtract(bytes);
+        if self.priority == Priority::User {
+            USERS_MEMORY.subtract(bytes);
+        }
+    }
+
     #[inline]
     pub fn release_memory(&self) {
-        let reserved = self.reserved.take();
-        if reserved > 0 {
-            stats::JOB_MEMORY.subtract(reserved);
-            if self.priority == Priority::User {
-                USERS_MEMORY.subtract(reserved);
-            }
+        if self.reserved.get() > 0 {
+            self.release(self.reserved.get());
         }
     }
 }

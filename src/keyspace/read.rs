@@ -43,13 +43,18 @@ impl Bitmaps for ServerKeyspace<'_> {
             // The call has run in one piece so far, because it had keys still to open.
             gate.meter.pause_soon();
         }
-        let known = &mut gate.inputs.borrow_mut()[input.id];
-        if known.slice != gate.slice.get() {
-            known.bytes = gate.reopen(&known.name, input.len)?;
-            known.slice = gate.slice.get();
+        match &mut gate.inputs.borrow_mut()[input.id] {
+            gate::Input::Stored { name, bytes, slice } => {
+                if *slice != gate.slice.get() {
+                    *bytes = gate.reopen(name, input.len)?;
+                    *slice = gate.slice.get();
+                }
+                // SAFETY: the bytes were opened in this slice, and nothing is written while the keyspace is borrowed.
+                Ok(unsafe { &**bytes })
+            }
+            // SAFETY: the gate holds the bitmap as long as the keyspace exists, and none is changed during a loan.
+            gate::Input::Kept(bitmap) => Ok(unsafe { &*bitmap.bytes.as_ptr() }),
         }
-        // SAFETY: the bytes were opened in this slice, and nothing is written while the keyspace is borrowed.
-        Ok(unsafe { &*known.bytes })
     }
 
     #[inline]
@@ -93,7 +98,7 @@ impl Source for ServerKeyspace<'_> {
         let Some(bytes) = self.read(unpaused, name)? else { return Ok(None) };
         self.reserve(name.len() + BYTES_AN_INPUT)?;
         let mut inputs = self.0.inputs.borrow_mut();
-        inputs.push(gate::Input { name: name.into(), bytes, slice: self.0.slice.get() });
+        inputs.push(gate::Input::Stored { name: name.into(), bytes, slice: self.0.slice.get() });
         Ok(Some((Input::new(inputs.len() - 1, bytes), bytes)))
     }
 
@@ -104,6 +109,10 @@ impl Source for ServerKeyspace<'_> {
     #[inline]
     fn reserve(&self, bytes: usize) -> Result<()> {
         self.0.meter.reserve(bytes)
+    }
+
+    fn release(&self, bytes: usize) {
+        self.0.meter.release(bytes as u64);
     }
 
     fn expect(&self, work: usize) -> Result<()> {

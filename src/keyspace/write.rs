@@ -14,6 +14,7 @@ use signin_engine::day::Day;
 use signin_engine::ids::Seed;
 use signin_engine::pattern::Pattern;
 use signin_engine::source::Unpaused;
+use signin_engine::summaries::Visit;
 use signin_engine::{Error, Result, ensure, error};
 use smallvec::SmallVec;
 
@@ -26,6 +27,7 @@ use super::probe::absent_key;
 use super::scan;
 use super::written::WrittenDays;
 use crate::api::{CallMode, Context, OK, number_string, server_string};
+use crate::summaries;
 
 /// The commands that the module runs or replicates.
 pub const PLAIN_COMMANDS: [&CStr; 9] =
@@ -105,6 +107,10 @@ impl Keyspace for ServerKeyspace<'_> {
         self.0.slot.is_some()
     }
 
+    fn summaries(&self) -> Option<Visit<'_>> {
+        Visit::new(self)
+    }
+
     #[inline]
     fn begin_write(&self) -> Result<()> {
         self.0.meter.set_pace(Pace::OnePiece("a write runs in one piece; send fewer users at a time"));
@@ -166,6 +172,7 @@ impl Keyspace for ServerKeyspace<'_> {
             replicate(context, &key, bytes, &edits);
             let expiry = expiry.filter(|_| !key.existed());
             expiry.into_iter().for_each(|seconds| expire(context, &key, seconds));
+            summaries::note_edits(context, name, &edits);
             announce(context, key, expiry.is_some());
         }
     }
@@ -322,6 +329,7 @@ fn expire(context: Context, key: &OpenKey, seconds: i64) {
 #[inline]
 fn announce(context: Context, key: OpenKey, expires: bool) {
     let name = key.name;
+    let existed = key.existed();
     drop(key);
     // SAFETY: the context is valid, and the caller's permit keeps the name alive.
     unsafe {
@@ -329,7 +337,13 @@ fn announce(context: Context, key: OpenKey, expires: bool) {
             api!(RedisModule_NotifyKeyspaceEvent)(context.raw(), class, event.as_ptr(), name);
         };
         api!(RedisModule_SignalModifiedKey)(context.raw(), name);
-        notify(raw::REDISMODULE_NOTIFY_STRING, c"setbit");
+        let notify_of_edit = || notify(raw::REDISMODULE_NOTIFY_STRING, c"setbit");
+        // The summaries know which bytes were edited, but not that the key is new.
+        if existed {
+            summaries::without_notice(name, notify_of_edit)
+        } else {
+            notify_of_edit()
+        }
         if expires {
             notify(raw::REDISMODULE_NOTIFY_GENERIC, c"expire");
         }

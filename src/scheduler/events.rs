@@ -15,7 +15,7 @@ use super::job::{BlockedClient, Job};
 use super::queues::with_queues;
 use crate::api::{Context, OK, ServerLock, guarded, since_7_2};
 use crate::keyspace::{KeyHash, Recovery, WrittenDays};
-use crate::stats;
+use crate::{stats, summaries};
 
 const KEY_EVENTS: NotifyEvent =
     NotifyEvent::GENERIC.union(NotifyEvent::STRING).union(NotifyEvent::EXPIRED).union(NotifyEvent::EVICTED);
@@ -52,12 +52,19 @@ pub fn unwatch_keys(context: Context) {
     }
 }
 
-/// Interrupts the jobs in any of `databases`, where -1 stands for all.
+/// Has the jobs that hold summaries begin again without them, because their memory is needed now.
+pub fn release_summaries(lock: ServerLock) {
+    with_queues(lock, |queues| queues.waiting_jobs().for_each(Job::release_summaries));
+}
+
+/// Interrupts the jobs in any of `databases`, where -1 stands for all, and drops the summaries of that data.
 fn interrupt_jobs(lock: ServerLock, databases: &[i32], recovery: Recovery, cause: &str) {
+    let is_affected = |database| databases.contains(&-1) || databases.contains(&database);
     let _ = guarded(|| {
+        summaries::store(lock).clear(is_affected);
         with_queues(lock, |queues| {
             queues.each_gate(|gate, _| {
-                if databases.contains(&-1) || databases.contains(&gate.database()) {
+                if is_affected(gate.database()) {
                     gate.interrupt(recovery, format_args!("{cause}"));
                 }
             });

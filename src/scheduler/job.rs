@@ -61,6 +61,15 @@ impl Job {
         stats::JOBS_ABORTED.add(1);
     }
 
+    /// Lets go of any summaries that the job holds, by beginning again without them.
+    pub fn release_summaries(&mut self) {
+        if matches!(self.stage, Stage::Computing) && self.task.gate().bar_summaries() {
+            stats::JOBS_RESTARTED.add(1);
+            // The arguments had room before, and the limit is checked again when the call next asks for memory.
+            let _ = self.task.begin_again();
+        }
+    }
+
     /// Runs the job until `deadline`. Returns whether it is finished.
     pub fn advance(&mut self, timer: Context, deadline: Instant) -> bool {
         // SAFETY: this is a callback, and the outbox lives as long as the job.

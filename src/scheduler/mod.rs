@@ -8,6 +8,7 @@ mod start;
 mod task;
 mod valkey_pipelines;
 
+pub use events::release_summaries;
 use signin_engine::Result;
 pub use slices::on_cron;
 pub use start::continue_long_call;

@@ -55,6 +55,9 @@ pub fn continue_long_call(context: Context, argv: &[Argument], mut task: Task, m
             "reports in a large pipeline can't pause on Valkey 9.0 and 9.1 (valkey-io/valkey#4531), and these have \
              held the server long enough; send this one on its own"
         );
+        if !has_ended && task.gate().bar_summaries() {
+            task.begin_again()?;
+        }
         let began = Instant::now();
         let outcome = run_to_end(context, argv, task, has_ended, IN_VALKEY_PIPELINE);
         with_queues(lock, |queues| queues.of(priority).record_work(began));

@@ -11,6 +11,8 @@ class Rosters:
     """`days` rosters of `size` bytes from 2020-01-01. Each repeats one byte, so there are eight kinds of user."""
 
     def __init__(self, db, days=120, size=512 * 1024):
+        # A summary would make the second read a short one.
+        db("CONFIG SET signin.summary-memory-mb 0")
         self.size = size
         self.days = [str(date(2020, 1, 1) + timedelta(index)) for index in range(days)]
         self.keys = [f"s:{day}" for day in self.days]

@@ -3,7 +3,7 @@
 from tests.support.vectors import BACK_ENDS
 
 COUNTERS = "checkins repeated_checkins errors panics tryagains jobs_running jobs_started jobs_aborted jobs_refused"
-COUNTERS += " job_memory job_memory_peak slices longest_slice_us"
+COUNTERS += " job_memory job_memory_peak slices longest_slice_us summary_memory summary_hits summary_misses"
 
 
 def test_a_new_server(stat):

@@ -18,6 +18,8 @@ DEFAULTS = {
     "vector": "auto",
     "max-jobs": "256",
     "max-job-memory-mb": "512",
+    "summary-memory-mb": "1024",
+    "summary-idle-seconds": "900",
 }
 CHOSEN = {
     "timezone": "Asia/Shanghai",
@@ -29,6 +31,8 @@ CHOSEN = {
     "vector": "portable",
     "max-jobs": "7",
     "max-job-memory-mb": "64",
+    "summary-memory-mb": "0",
+    "summary-idle-seconds": "60",
 }
 BAD = {
     "timezone": ["Mars/Olympus", "+25:00"],
@@ -40,6 +44,8 @@ BAD = {
     "vector": ["mmx", ""],
     "max-jobs": ["-1", "many"],
     "max-job-memory-mb": ["-1", "much"],
+    "summary-memory-mb": ["-1", "much"],
+    "summary-idle-seconds": ["0", "long"],
 }
 
 

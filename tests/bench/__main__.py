@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from tests.bench import clickhouse, interfaces, population, user, user_shapes
+from tests.bench import clickhouse, interfaces, population, summaries, user, user_shapes
 from tests.bench.race import Table
 from tests.bench.wire import Wire
 from tests.harness import Cluster, Server
@@ -23,6 +23,9 @@ SUITES: dict[str, list[Callable[[Server, Wire], Table]]] = {
     "user-shapes": [user_shapes.shapes],
     "shapes": [partial(population.shapes, rosters=rosters) for rosters in population.SHAPES[:-1]],
     "decade": [partial(population.shapes, rosters=population.SHAPES[-1])],
+    "summaries": [summaries.twelve, summaries.costs],
+    "summaries-replica": [summaries.on_a_replica],
+    "summaries-history": [summaries.longer_history],
     "clients": [interfaces.compare],
     "clickhouse": [partial(clickhouse.compare, share=share) for share in (0.25, 0.001)],
 }
@@ -52,7 +55,8 @@ def main() -> None:
     if unknown := set(names) - set(SUITES):
         parser.error(f"no such suite: {', '.join(unknown)}")
 
-    module_args = ["vector", args.vector, "threads", args.threads]
+    # A suite times each question several times, so its figures are cold only without summaries.
+    module_args = ["vector", args.vector, "threads", args.threads, "summary-memory-mb", "0"]
     with ExitStack() as stack:
         if args.cluster:
             server = stack.enter_context(Cluster(1, module_args=module_args)).nodes[0]

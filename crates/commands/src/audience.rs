@@ -63,6 +63,7 @@ impl<'a> Audience<'a> {
             exclusions: &self.exclusions,
             roster_check: numbering.check_for_everyone(),
             known: self.known_days,
+            summaries: numbering.keyspace.summaries(),
         }
     }
 

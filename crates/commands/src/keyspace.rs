@@ -102,6 +102,7 @@ use signin_engine::day::Day;
 use signin_engine::ids::Seed;
 use signin_engine::pattern::Pattern;
 use signin_engine::source::{Source, Unpaused};
+use signin_engine::summaries::Visit;
 use signin_engine::{Error, Result};
 use smallvec::SmallVec;
 
@@ -156,6 +157,11 @@ pub trait Keyspace: Source {
 
     /// Whether all keys of a call must be in one hash slot, as on a cluster node.
     fn has_slots(&self) -> bool;
+
+    /// Begins a report's use of summaries, if the keyspace keeps any.
+    fn summaries(&self) -> Option<Visit<'_>> {
+        None
+    }
 
     /// Ends the part of a write that may pause. It fails if no write is possible now. Work that goes past the limit
     /// for one piece is an error from here on.

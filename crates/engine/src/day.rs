@@ -185,7 +185,7 @@ impl Span {
 }
 
 /// A day of the week. The default is Monday, on which weeks start unless a call or a setting says otherwise.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Weekday(pub chrono::Weekday);
 
 impl Default for Weekday {

@@ -16,6 +16,7 @@ pub mod population;
 pub mod shard;
 pub mod slot;
 pub mod source;
+pub mod summaries;
 pub mod text;
 pub mod tiers;
 mod time;

@@ -16,7 +16,7 @@ use crate::{Result, error};
 /// let february = By::Month.days(january + 1, january + 1);
 /// assert_eq!(february.last.to_string(), "2024-02-29");
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum By {
     Day,
     /// Weeks that start on this day.

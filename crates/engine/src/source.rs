@@ -45,11 +45,13 @@ pub struct Input {
     pub len: usize,
     /// The bytes before its first whole cache line. Only speed depends on this staying true.
     pub(crate) to_line: u8,
+    /// Whether it is the roster of a day that is not over, and so changes all the time. Only speed depends on this.
+    pub(crate) is_today: bool,
 }
 
 impl Input {
     pub fn new(id: usize, bytes: &[u8]) -> Self {
-        Self { id, len: bytes.len(), to_line: (bytes.as_ptr().addr().wrapping_neg() % LINE) as u8 }
+        Self { id, len: bytes.len(), to_line: (bytes.as_ptr().addr().wrapping_neg() % LINE) as u8, is_today: false }
     }
 }
 
@@ -93,6 +95,9 @@ pub trait Source: Bitmaps {
 
     /// Asks for working memory until the query ends.
     fn reserve(&self, bytes: usize) -> Result<()>;
+
+    /// Gives back some of the memory that was reserved.
+    fn release(&self, _bytes: usize) {}
 
     /// Announces work that is sure to come, so that too much is refused before it is begun.
     fn expect(&self, work: usize) -> Result<()>;

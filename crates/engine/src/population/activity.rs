@@ -1,5 +1,9 @@
 //! Distinct users, in one range or period by period.
 
+use std::ops::Range;
+
+use super::audience::Audience;
+use super::keeper::Keeper;
 use super::query::Population;
 use super::rows::Rows;
 use super::windows::{Window, count_windows};
@@ -7,7 +11,7 @@ use super::workload::{REREADING_BLOCK, Workload};
 use crate::Result;
 use crate::clock::zone_not_chosen;
 use crate::day::Span;
-use crate::source::{Source, cost, pace};
+use crate::source::{Input, Source, cost, pace};
 
 impl<S: Source> Population<'_, S> {
     /// How many users checked in on any day of `span`.
@@ -32,12 +36,7 @@ impl<S: Source> Population<'_, S> {
     async fn count_distinct(&self, span: Span) -> Result<u64> {
         let rosters = self.rosters(self.pattern, vec![span]).await?;
         let audience = self.audience()?;
-        let totals = self.sum(Workload::new(&rosters.inputs, &audience), 1, async |block, tally| {
-            let audience = audience.in_block(block).await?;
-            tally[0] += block.count_union(block.all_stored(&rosters.inputs), &audience).await?;
-            Ok(())
-        });
-        Ok(totals.await?[0])
+        count_union(&self.keeper("active", &rosters.inputs, &audience), &rosters.inputs, &audience).await
     }
 
     /// For each row, the distinct users of the `width` periods that end with it.
@@ -61,18 +60,47 @@ impl<S: Source> Population<'_, S> {
             pace(self.source, 4 * cost::STEP).await?;
         }
 
-        let mut workload = Workload::new(&rosters.inputs, &audience);
-        if width > 1 {
-            workload.sets_held = ranges.len().min(width as usize);
-            workload.passes += rosters.inputs.len() + 2 * ranges.len();
-            workload.preferred_block = REREADING_BLOCK;
+        let keeper = self.keeper(("trend", rows.by, width), &rosters.inputs, &audience);
+        // Only the last row can have today in it.
+        let open = ranges.pop_if(|last| keeper.sets_today_apart(&rosters.inputs[last.clone()]));
+        let mut totals = count_ranges(&keeper, &rosters.inputs, &ranges, width, &audience).await?;
+        if let Some(range) = open {
+            totals.push(count_union(&keeper, &rosters.inputs[range], &audience).await?);
         }
-        let totals = self.sum(workload, ranges.len(), async |block, tally| {
-            let mask = &audience.in_block(block).await?;
-            let windows = ranges.iter().cloned().enumerate().map(|(cell, rosters)| Window { rosters, mask, cell });
-            count_windows(block, &rosters.inputs, &windows.collect::<Vec<_>>(), tally).await
-        });
-        let totals = totals.await?;
         Ok(cells.iter().map(|cell| cell.map_or(0, |cell| totals[cell])).collect())
     }
+}
+
+/// How many users of the audience are in any of `rosters`.
+async fn count_union(keeper: &Keeper<'_, '_, impl Source>, rosters: &[Input], audience: &Audience) -> Result<u64> {
+    let inputs = if keeper.sets_today_apart(rosters) { keeper.union(rosters).await? } else { rosters.to_vec() };
+    let totals = keeper.sum("active", Workload::new(&inputs, audience), 1, async |block, tally| {
+        let audience = audience.in_block(block).await?;
+        tally[0] += block.count_union(block.all_stored(&inputs), &audience).await?;
+        Ok(())
+    });
+    Ok(totals.await?[0])
+}
+
+/// The same for each of the `ranges` of `rosters`, which ascend and are `width` periods long.
+async fn count_ranges(
+    keeper: &Keeper<'_, '_, impl Source>,
+    rosters: &[Input],
+    ranges: &[Range<usize>],
+    width: i32,
+    audience: &Audience,
+) -> Result<Vec<u64>> {
+    let rosters = &rosters[..ranges.last().map_or(0, |last| last.end)];
+    let mut workload = Workload::new(rosters, audience);
+    if width > 1 {
+        workload.sets_held = ranges.len().min(width as usize);
+        workload.passes += rosters.len() + 2 * ranges.len();
+        workload.preferred_block = REREADING_BLOCK;
+    }
+    let totals = keeper.sum(("trend", ranges), workload, ranges.len(), async |block, tally| {
+        let mask = &audience.in_block(block).await?;
+        let windows = ranges.iter().cloned().enumerate().map(|(cell, rosters)| Window { rosters, mask, cell });
+        count_windows(block, rosters, &windows.collect::<Vec<_>>(), tally).await
+    });
+    totals.await
 }

@@ -15,7 +15,7 @@ use crate::{Result, ensure, error};
 /// assert_eq!(columns, [After::exactly(1), After { first: 30, last: None }]);
 /// # Ok::<(), signin_engine::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct After {
     pub first: i32,
     /// `None` for "or later".

@@ -5,6 +5,9 @@ use super::query::Population;
 use crate::Result;
 use crate::source::{Input, Source, Unpaused};
 
+/// The number of filters, if all exist, and of exclusions.
+pub(super) type AudienceShape = (Option<usize>, usize);
+
 /// The filters and exclusions of a query, opened.
 pub(super) struct Audience {
     /// `None` if a filter is missing, which leaves nobody.
@@ -13,6 +16,16 @@ pub(super) struct Audience {
 }
 
 impl Audience {
+    /// No filters and no exclusions.
+    pub fn everyone() -> Self {
+        Self { filters: Some(Vec::new()), exclusions: Vec::new() }
+    }
+
+    /// What each of [`Self::inputs`] is for. Two audiences with the same shape and the same inputs are the same.
+    pub fn shape(&self) -> AudienceShape {
+        (self.filters.as_ref().map(Vec::len), self.exclusions.len())
+    }
+
     /// All of their bitmaps that exist.
     pub fn inputs(&self) -> impl Iterator<Item = &Input> {
         self.filters.iter().flatten().chain(&self.exclusions)

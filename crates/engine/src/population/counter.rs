@@ -2,11 +2,16 @@
 //!
 //! The kernels in `vector/kernels.rs` describe the planes that hold the numbers.
 
+use std::ops::ControlFlow;
+
 use super::block::{Block, Group, Set};
 use super::buffer::Buffer;
-use crate::source::Input;
-use crate::vector::{self, GROUP, LINE, OpenStreaks, Planes};
-use crate::{Result, bits};
+use crate::Result;
+use crate::source::{Input, cost};
+use crate::vector::{self, GROUP, LINE, Line, OpenStreaks, Planes};
+
+/// Counting one user alone takes about as long as one step of a histogram takes for so many bytes of users.
+const BYTES_A_USER: usize = 48;
 
 /// A count of days for each user of a block.
 pub(super) struct Counter<'b, 'a> {
@@ -40,6 +45,40 @@ impl<'b, 'a> Counter<'b, 'a> {
             }
             counter.add(&group, None).await?;
         }
+    }
+
+    /// The counts in `planes`, plus one for the users of `plus`, and zero for those who are not `within` that set. None
+    /// may be over `most`.
+    pub async fn resume(
+        block: &'b Block<'a>,
+        planes: &[Input],
+        plus: &Set<'a>,
+        within: &Set<'a>,
+        most: usize,
+    ) -> Result<Self> {
+        let mut counter = Self::new(block, most);
+        counter.most = most;
+        counter.planes.used = counter.planes.stride;
+        let planes: Vec<_> = planes.iter().map(|plane| block.stored(*plane)).collect();
+        let kernel = |sets: &[&[_]]| {
+            vector::resume(block.backend, &sets[2..], sets[0], sets[1], &mut counter.buffer, counter.planes.stride)
+        };
+        block.with_lines([plus, within].into_iter().chain(&planes), kernel).await?;
+        Ok(counter)
+    }
+
+    /// For each binary digit that it has room for, the users whose count has a 1 there. [`Self::resume`] takes these.
+    pub async fn into_planes(self) -> Result<Vec<Set<'a>>> {
+        let mut sets = vec![Set::Empty; self.planes.stride];
+        for (plane, set) in sets.iter_mut().enumerate().take(self.planes.used) {
+            let mut out = self.block.buffer(1);
+            for (line, count) in out.iter_mut().zip(self.buffer.chunks_exact(self.planes.stride)) {
+                *line = count[plane];
+            }
+            *set = Set::built(out, true);
+            self.block.pace(self.block.lines * LINE).await?;
+        }
+        Ok(sets)
     }
 
     /// Adds up to [`GROUP`] days to the counts.
@@ -80,11 +119,10 @@ impl<'b, 'a> Counter<'b, 'a> {
 
     /// The count of the user at `bit` of a roster.
     pub fn get(&self, bit: u64) -> usize {
-        let bit_in_block = bit - self.block.start as u64 * 8;
-        let line = bits::byte_of(bit_in_block) / LINE;
-        let bit_in_line = bit_in_block % (LINE as u64 * 8);
-        let planes = &self.buffer[line * self.planes.stride..][..self.planes.used];
-        planes.iter().rev().fold(0, |count, plane| count << 1 | usize::from(bits::is_set(plane, bit_in_line)))
+        let byte = (bit / 8) as usize - self.block.start;
+        let planes = &self.buffer[byte / LINE * self.planes.stride..][..self.planes.used];
+        let digit = |plane: &Line| usize::from(plane[byte % LINE] >> (7 - bit % 8) & 1);
+        planes.iter().rev().fold(0, |count, plane| count << 1 | digit(plane))
     }
 
     /// Adds to `totals[n]` the users of `mask` whose count is n.
@@ -100,16 +138,35 @@ impl<'b, 'a> Counter<'b, 'a> {
         }
     }
 
-    /// Fills in the histogram `N` counts at a time.
+    /// Fills in the histogram `N` counts at a time. Few users have long streaks, so once it is quicker to look at those
+    /// who are left one by one, it does that.
     async fn histogram_by<const N: usize>(&self, mask: &Set<'a>, totals: &mut [u64]) -> Result<()> {
-        for (first, totals) in (0..).step_by(N).zip(totals[..=self.most].chunks_mut(N)) {
+        let bytes = self.block.lines * LINE;
+        // With one or two steps there is little to save, and counting the users would cost as much.
+        let mut users_left = if self.most < 2 * N { u64::MAX } else { self.block.count(mask).await? };
+        for first in (0..=self.most).step_by(N) {
+            let steps_left = (self.most - first) / N + 1;
+            if users_left <= (steps_left * bytes / BYTES_A_USER) as u64 {
+                return self.histogram_by_user(first, mask, totals).await;
+            }
             self.charge_for_one_read();
             let kernel =
                 |mask: &[&[_]]| vector::histogram::<N>(self.block.backend, &self.buffer, self.planes, mask[0], first);
             let counts = self.block.with_lines([mask], kernel).await?;
-            totals.iter_mut().zip(counts).for_each(|(total, count)| *total += count);
+            totals[first..=self.most].iter_mut().zip(counts).for_each(|(total, count)| *total += count);
+            users_left = users_left.saturating_sub(counts.iter().sum());
         }
         Ok(())
+    }
+
+    /// Fills in the histogram from the count `least` on, one user at a time.
+    async fn histogram_by_user(&self, least: usize, mask: &Set<'a>, totals: &mut [u64]) -> Result<()> {
+        let visit = |bit| {
+            totals[self.get(bit)] += 1;
+            self.block.bitmaps.spend(cost::STEP);
+            ControlFlow::Continue(())
+        };
+        self.block.each_bit(&self.between(least, usize::MAX, mask).await?, 0, visit).await
     }
 
     /// The users of `mask` whose count is from `least` to `most`.

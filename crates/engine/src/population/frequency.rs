@@ -1,6 +1,7 @@
 //! How many users have how many days.
 
-use super::counter::{Counter, planes_for};
+use super::counter::planes_for;
+use super::day_counts::DayCounts;
 use super::query::Population;
 use super::workload::Workload;
 use crate::Result;
@@ -15,17 +16,25 @@ impl<S: Source> Population<'_, S> {
         let rosters = self.rosters(self.pattern, vec![span]).await?;
         let audience = self.audience()?;
         let days = rosters.inputs.len();
-        let mut workload = Workload::new(&rosters.inputs, &audience);
+        let keeper = self.keeper("frequency", &rosters.inputs, &audience);
+        let counts = if keeper.sets_today_apart(&rosters.inputs) {
+            DayCounts::kept(&keeper, &rosters.inputs).await?
+        } else {
+            DayCounts::new(&rosters.inputs)
+        };
+        let mut workload = Workload::new(&counts.inputs, &audience);
         // A filter's users past the end of every roster still count, with 0 days.
         workload.extent = audience.extent().unwrap_or(workload.extent);
         workload.sets_held = planes_for(days);
-        self.sum(workload, days + 1, async |block, tally| {
-            let audience = audience.in_block(block).await?;
-            if audience.is_empty() {
-                return Ok(());
-            }
-            Counter::of_days(block, &rosters.inputs, days).await?.histogram(&audience, tally).await
-        })
-        .await
+        workload.passes += planes_for(days);
+        keeper
+            .sum(("frequency", counts.shape()), workload, days + 1, async |block, tally| {
+                let audience = audience.in_block(block).await?;
+                if audience.is_empty() {
+                    return Ok(());
+                }
+                counts.in_block(block, days).await?.histogram(&audience, tally).await
+            })
+            .await
     }
 }

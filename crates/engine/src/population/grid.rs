@@ -1,6 +1,7 @@
 //! Cutting the users into blocks that suit a query, the caches and the threads.
 
 use std::cell::Cell;
+use std::ops::Range;
 
 use super::block::{Block, MAX_BLOCK};
 use super::buffer::BufferPool;
@@ -61,6 +62,8 @@ fn block_size(workload: &Workload, threads: usize) -> Option<usize> {
 pub(super) struct Grid {
     /// How many threads share the blocks.
     pub threads: usize,
+    /// The working memory that was reserved for it.
+    pub memory: usize,
     backend: Backend,
     /// The inputs by ID; empty if they are small enough to be cached already.
     uncached_inputs: Vec<Option<Input>>,
@@ -68,6 +71,8 @@ pub(super) struct Grid {
     head: usize,
     tail: usize,
     extent: usize,
+    /// The bytes of each block, if only some of the users are read.
+    chosen: Option<Vec<Range<usize>>>,
 }
 
 impl Grid {
@@ -81,7 +86,8 @@ impl Grid {
         let choice = (1..=max_threads).rev().find_map(|threads| Some((threads, block_size(workload, threads)?)));
         let (threads, block_bytes) = choice.expect("one thread can always run");
         let buffers = threads * (workload.sets_held + SCRATCH_BUFFERS) + GROUP;
-        source.reserve(buffers * (block_bytes + LINE) + threads * workload.tally_bytes)?;
+        let memory = buffers * (block_bytes + LINE) + threads * workload.tally_bytes;
+        source.reserve(memory)?;
 
         let head = inputs.first().filter(|_| extent >= MIN_EXTENT_TO_ALIGN).map_or(0, |input| input.to_line.into());
         let whole_blocks_end = head + (extent - head) / block_bytes * block_bytes;
@@ -89,7 +95,14 @@ impl Grid {
         let copy_saved = (input_ends.fold(extent, usize::min) - whole_blocks_end) / LINE * LINE;
         let tail = whole_blocks_end + if copy_saved >= MIN_COPY_SAVED { copy_saved } else { 0 };
         let uncached_inputs = if total_bytes < CACHED_BYTES { Vec::new() } else { workload.inputs_by_id() };
-        Ok(Self { threads, backend, uncached_inputs, block_bytes, head, tail, extent })
+        Ok(Self { threads, memory, backend, uncached_inputs, block_bytes, head, tail, extent, chosen: None })
+    }
+
+    /// Replaces the blocks with ones of at most `longest` bytes that cover just these `runs` of whole lines.
+    pub fn cover_only(&mut self, runs: impl Iterator<Item = Range<usize>>, longest: usize) {
+        let step = self.block_bytes.min(longest);
+        let cut = |run: Range<usize>| run.clone().step_by(step).map(move |start| start..run.end.min(start + step));
+        self.chosen = Some(runs.flat_map(cut).collect());
     }
 
     fn middle_blocks(&self) -> usize {
@@ -98,7 +111,8 @@ impl Grid {
 
     /// The number of blocks.
     pub fn count(&self) -> usize {
-        usize::from(self.head > 0) + self.middle_blocks() + usize::from(self.tail < self.extent)
+        let all = || usize::from(self.head > 0) + self.middle_blocks() + usize::from(self.tail < self.extent);
+        self.chosen.as_ref().map_or_else(all, Vec::len)
     }
 
     /// The index of the block that holds `byte`, or of one just before it.
@@ -106,16 +120,24 @@ impl Grid {
         byte.saturating_sub(self.head) / self.block_bytes
     }
 
-    /// The block with this index, which reads from `bitmaps` and builds its sets in buffers from `pool`.
-    pub fn block<'a>(&self, index: usize, bitmaps: &'a dyn Bitmaps, pool: &'a BufferPool) -> Block<'a> {
-        let (start, end) = match index.checked_sub(usize::from(self.head > 0)) {
-            None => (0, self.head),
+    /// The bytes of a roster that belong to the block with this index.
+    fn bytes_of(&self, index: usize) -> Range<usize> {
+        if let Some(chosen) = &self.chosen {
+            return chosen[index].clone();
+        }
+        match index.checked_sub(usize::from(self.head > 0)) {
+            None => 0..self.head,
             Some(nth) if nth < self.middle_blocks() => {
                 let start = self.head + nth * self.block_bytes;
-                (start, self.tail.min(start + self.block_bytes))
+                start..self.tail.min(start + self.block_bytes)
             }
-            Some(_) => (self.tail, self.extent),
-        };
+            Some(_) => self.tail..self.extent,
+        }
+    }
+
+    /// The block with this index, which reads from `bitmaps` and builds its sets in buffers from `pool`.
+    pub fn block<'a>(&self, index: usize, bitmaps: &'a dyn Bitmaps, pool: &'a BufferPool) -> Block<'a> {
+        let Range { start, end } = self.bytes_of(index);
         let lines = (end - start).div_ceil(LINE);
         let uncached = self.uncached_inputs.iter().copied().map(Cell::new).collect();
         pool.set_block_size(lines);

@@ -13,3 +13,10 @@ pub struct Hardware {
     /// Threads besides the caller's. They run only while the caller waits for them.
     pub workers: Option<Arc<ThreadPool>>,
 }
+
+impl Hardware {
+    /// The number of threads, with the caller's.
+    pub fn threads(&self) -> usize {
+        1 + self.workers.as_ref().map_or(0, |workers| workers.current_num_threads())
+    }
+}

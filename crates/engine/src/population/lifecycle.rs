@@ -1,12 +1,13 @@
 //! New, returning, resurrected and dormant users, period by period.
 
-use super::block::Set;
+use super::audience::Audience;
+use super::keeper::Keeper;
 use super::query::Population;
 use super::rows::Rows;
 use super::workload::{Workload, longest};
 use crate::Result;
 use crate::day::{Day, Span};
-use crate::source::Source;
+use crate::source::{Input, Source};
 
 /// How many users are in each stage in one period.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -32,35 +33,22 @@ impl<S: Source> Population<'_, S> {
         let rosters = self.rosters(self.pattern, vec![Span::new(Day::FIRST, span.last)]).await?;
         let audience = self.audience()?;
         let range = rosters.range(span);
-        let (earlier, recent) = rosters.inputs.split_at(range.start);
+        let keeper = self.keeper(("lifecycle", rows.by, rows.first), &rosters.inputs, &audience);
+        let earlier = keeper.union(&rosters.inputs[..range.start]).await?;
         let periods = rosters.periods(rows.by, range);
 
-        let mut workload = Workload::new(&rosters.inputs, &audience);
-        workload.extent = workload.extent.min(longest(recent));
-        workload.sets_held = 4;
-        workload.passes += periods.len();
-        // Each period has three counts: its users, those also in the last period with rosters, and those seen before.
-        let totals = self.sum(workload, 3 * periods.len(), async |block, tally| {
-            let audience = audience.in_block(block).await?;
-            if audience.is_empty() {
-                return Ok(());
-            }
-            let mut seen = block.union_of(earlier).await?;
-            let mut previous = Set::Empty;
-            for (period, tally) in periods.iter().zip(tally.chunks_exact_mut(3)) {
-                let active =
-                    block.and(&block.union_of(&rosters.inputs[period.rosters.clone()]).await?, &audience).await?;
-                let [counts] = block.count_pairs([&active], [&active, &previous, &seen]).await?;
-                tally.iter_mut().zip(counts).for_each(|(total, count)| *total += count);
-                seen = block.union([seen, active.clone()]).await?;
-                previous = active;
-            }
-            Ok(())
-        });
+        let mut days: Vec<_> = periods.iter().map(|period| &rosters.inputs[period.rosters.clone()]).collect();
+        let open = days.pop_if(|last| keeper.sets_today_apart(last));
+        let mut totals = count_stages(&keeper, &earlier, &[], &days, &audience).await?;
+        if let Some(open) = open {
+            let earlier = keeper.union(&rosters.inputs[..rosters.inputs.len() - open.len()]).await?;
+            let previous = keeper.union(days.last().copied().unwrap_or_default()).await?;
+            totals.extend(count_stages(&keeper, &earlier, &previous, &[&keeper.union(open).await?], &audience).await?);
+        }
 
         // The counts at index 0 are those of the period before the first row.
         let mut counts = vec![[0; 3]; rows.count + 1];
-        for (period, totals) in periods.iter().zip(totals.await?.as_chunks().0) {
+        for (period, totals) in periods.iter().zip(totals.as_chunks().0) {
             counts[(period.number - rows.first + 1) as usize] = *totals;
         }
         let row = |pair: &[[u64; 3]]| {
@@ -79,4 +67,40 @@ impl<S: Source> Population<'_, S> {
         };
         Ok(counts.windows(2).map(row).collect())
     }
+}
+
+/// Three counts for each of `periods`: its users, those who are also in the period before it in the list, and those who
+/// were seen before. `earlier` holds all who were seen before the first period, and `previous` stands before it.
+async fn count_stages(
+    keeper: &Keeper<'_, '_, impl Source>,
+    earlier: &[Input],
+    previous: &[Input],
+    periods: &[&[Input]],
+    audience: &Audience,
+) -> Result<Vec<u64>> {
+    let recent = periods.concat();
+    let mut workload = Workload::new(&[earlier, previous, &recent].concat(), audience);
+    workload.extent = workload.extent.min(longest(&recent));
+    workload.sets_held = 4;
+    workload.passes += periods.len();
+    let lengths: Vec<_> = [earlier, previous].iter().chain(periods).map(|rosters| rosters.len()).collect();
+    let totals = keeper.sum(("lifecycle", lengths), workload, 3 * periods.len(), async |block, tally| {
+        let audience = audience.in_block(block).await?;
+        if audience.is_empty() {
+            return Ok(());
+        }
+        let mut seen = block.union_of(earlier).await?;
+        let mut previous = block.union_of(previous).await?;
+        for (index, (rosters, tally)) in periods.iter().zip(tally.chunks_exact_mut(3)).enumerate() {
+            if index > 0 {
+                seen = block.union([seen, previous.clone()]).await?;
+            }
+            let active = block.and(&block.union_of(rosters).await?, &audience).await?;
+            let [counts] = block.count_pairs([&active], [&active, &previous, &seen]).await?;
+            tally.iter_mut().zip(counts).for_each(|(total, count)| *total += count);
+            previous = active;
+        }
+        Ok(())
+    });
+    totals.await
 }

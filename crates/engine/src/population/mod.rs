@@ -8,21 +8,26 @@
 //! 3. It says, in set algebra (`block.rs`), what one block adds to a small tally. `pass.rs` runs that for every block,
 //!    on several threads if there is enough work.
 //!
-//! So no set of all users is ever built, and nothing is done user by user.
+//! So a question that is asked once builds no set of all users, and does nothing user by user. For one that is asked
+//! again, `keeper.rs` keeps what the finished days contribute.
 
 mod activity;
 mod after;
 mod audience;
 mod block;
 mod buffer;
+mod cohort_rosters;
 mod counter;
+mod day_counts;
 mod frequency;
 mod grid;
 mod hardware;
 mod intersection;
+mod keeper;
 mod lifecycle;
 mod pass;
 mod query;
+mod refresh;
 mod retention;
 mod rosters;
 mod rows;

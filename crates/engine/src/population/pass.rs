@@ -77,13 +77,21 @@ impl<S: Source> Population<'_, S> {
         start: impl Fn() -> T,
         fold: impl AsyncFn(&Block, &mut T) -> Result<()> + Sync,
     ) -> Result<Vec<T>> {
+        let grid = Grid::new(self.source, self.hardware.backend, &workload, self.hardware.threads())?;
+        let tallies = self.fold_grid(&grid, &workload, start, fold).await?;
+        self.source.release(grid.memory - grid.threads * workload.tally_bytes);
+        Ok(tallies)
+    }
+
+    /// Like [`Self::fold`], for the blocks of `grid`.
+    pub(super) async fn fold_grid<T: Send>(
+        &self,
+        grid: &Grid,
+        workload: &Workload,
+        start: impl Fn() -> T,
+        fold: impl AsyncFn(&Block, &mut T) -> Result<()> + Sync,
+    ) -> Result<Vec<T>> {
         let workers = self.hardware.workers.as_deref();
-        let grid = Grid::new(
-            self.source,
-            self.hardware.backend,
-            &workload,
-            1 + workers.map_or(0, ThreadPool::current_num_threads),
-        )?;
         let mut threads: Vec<_> = (0..grid.threads)
             .map(|_| ThreadState { pool: BufferPool::default(), tally: start(), work: Ok(0) })
             .collect();

@@ -5,6 +5,7 @@ use crate::clock::Clock;
 use crate::day::Span;
 use crate::pattern::Pattern;
 use crate::source::RosterCheck;
+use crate::summaries::Visit;
 
 /// The users in a pattern's rosters who are in every filter and in no exclusion. Each query is a method.
 pub struct Population<'a, S> {
@@ -19,4 +20,6 @@ pub struct Population<'a, S> {
     pub roster_check: Option<&'a dyn RosterCheck>,
     /// The days that are read; all others count as empty. The last one is today at the latest.
     pub known: Span,
+    /// `None` if the source keeps no summaries.
+    pub summaries: Option<Visit<'a>>,
 }

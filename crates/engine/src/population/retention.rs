@@ -2,8 +2,14 @@
 
 use std::array::from_fn;
 
+use std::cmp::Reverse;
+use std::hash::Hash;
+
 use super::after::After;
+use super::audience::Audience;
 use super::block::{Block, SIDE_BY_SIDE, Set, filled};
+use super::cohort_rosters::CohortRosters;
+use super::keeper::Keeper;
 use super::query::Population;
 use super::rosters::{Period, Rosters};
 use super::rows::Rows;
@@ -12,10 +18,13 @@ use super::workload::{REREADING_BLOCK, Workload, longest};
 use crate::Result;
 use crate::day::{Day, Span};
 use crate::pattern::Pattern;
-use crate::source::{Source, cost};
+use crate::source::{Input, Source, cost};
 
 /// So many cohorts are intersected with so many later periods in one call of a kernel, which saves loads.
 const TILE: usize = SIDE_BY_SIDE;
+
+/// Today is joined to a kept table only if it can change at most so many counts of the earlier cohorts.
+const MOST_OPEN_CELLS: usize = 400;
 
 /// Asks for a cohort table.
 pub struct Retention<'a> {
@@ -56,12 +65,24 @@ impl Table {
     }
 }
 
+/// A count of a cohort table whose periods include today.
+struct OpenCell {
+    /// An index into [`Plan::cohorts`].
+    cohort: usize,
+    /// An index into the tally.
+    cell: usize,
+    /// The index of the first roster of activity in its periods.
+    since: usize,
+}
+
 /// What a cohort table needs in every block.
 ///
 /// A row of the tally is a cohort's size and then one cell for each column. An exact column covers one single period,
 /// at some distance after the cohort's. Any other column is a range.
 struct Plan<'a> {
     query: &'a Retention<'a>,
+    found: &'a CohortRosters,
+    audience: &'a Audience,
     /// The rosters that show who came back.
     activity: &'a Rosters,
     /// The rosters that make up the cohorts.
@@ -96,22 +117,33 @@ impl<S: Source> Population<'_, S> {
             Some(pattern) => Some(self.rosters(pattern, own_spans).await?),
             None => None,
         };
-        let members = signups.as_ref().unwrap_or(&activity);
         let audience = self.audience()?;
-        let plan = Plan::new(query, &activity, members, query.new || audience.inputs().next().is_some());
+        let found = CohortRosters { activity, signups };
+        let plan = Plan::new(query, &found, &audience);
+        let keeper = self.keeper((plan.question(), "retention"), &found.inputs(), &audience);
 
-        let inputs = [&activity.inputs[..], signups.as_ref().map_or(&[], |rosters| &rosters.inputs)].concat();
-        let mut workload = Workload::new(&inputs, &audience);
-        workload.extent = workload.extent.min(longest(&members.inputs[members.range(own)]));
-        plan.add_to_workload(&mut workload);
-
-        let width = query.columns.len() + 1;
-        let counts = self.sum(workload, plan.cohorts.len() * width, async |block, tally| {
-            let cohorts = plan.cohorts_in(block, &audience.in_block(block).await?).await?;
-            plan.count_exact(block, &cohorts, tally).await?;
-            plan.count_ranges(block, &cohorts, tally).await
-        });
-        let counts = counts.await?;
+        // All that matters of the days before the first cohort is who was there.
+        let merged = found.with_members_merged(&keeper, &[Span::new(Day::FIRST, own.first - 1)]).await?;
+        let today = self.clock.today();
+        let counts = if keeper.sets_today_apart(&found.inputs()) && plan.open_cells(today).len() <= MOST_OPEN_CELLS {
+            let finished = merged.within(Span::new(Day::FIRST, today - 1));
+            let earlier_rows = Rows { count: rows.count - usize::from(own.contains(today)), ..rows };
+            let earlier = Retention { rows: earlier_rows, ..*query };
+            let earlier = Plan::new(&earlier, &finished, &audience);
+            let mut counts = earlier.count(&keeper).await?;
+            if let Some(roster) = found.activity.within(Span::one(today)).inputs.first() {
+                earlier.add_today(&keeper, today, *roster, &mut counts).await?;
+            }
+            if own.contains(today) {
+                let days = by.widen(Span::one(today));
+                let found = found.for_one_cohort(&keeper, days, query.new).await?;
+                let last = Retention { rows: Rows { first: rows.last(), count: 1, ..rows }, ..*query };
+                counts.extend(Plan::new(&last, &found, &audience).count(&keeper).await?);
+            }
+            counts
+        } else {
+            Plan::new(query, &merged, &audience).count(&keeper).await?
+        };
 
         let mut cohort_of_row = vec![None; rows.count];
         for (index, cohort) in plan.cohorts.iter().enumerate() {
@@ -124,7 +156,9 @@ impl<S: Source> Population<'_, S> {
 }
 
 impl<'a> Plan<'a> {
-    fn new(query: &'a Retention<'a>, activity: &'a Rosters, members: &'a Rosters, narrowed: bool) -> Self {
+    fn new(query: &'a Retention<'a>, found: &'a CohortRosters, audience: &'a Audience) -> Self {
+        let activity = &found.activity;
+        let members = found.members();
         let rows = query.rows;
         let by = rows.by;
         let mut cell_at = Vec::new();
@@ -138,13 +172,127 @@ impl<'a> Plan<'a> {
         Self {
             cohorts: members.periods(by, members.range(by.days(rows.first, rows.last()))),
             targets: reach.map_or(Vec::new(), |reach| activity.periods(by, activity.range(reach))),
+            narrowed: query.new || audience.inputs().next().is_some(),
             query,
+            found,
+            audience,
             activity,
             members,
-            narrowed,
             exact,
             cell_at,
         }
+    }
+
+    /// All that the counts depend on, apart from the inputs and the audience.
+    fn question(&self) -> impl Hash {
+        let Retention { rows, columns, new, .. } = *self.query;
+        (rows.by, rows.first, rows.count, columns, new, self.found.days())
+    }
+
+    /// The work of reading the rosters once.
+    fn workload(&self) -> Workload {
+        let rows = self.query.rows;
+        let own = self.members.range(rows.by.days(rows.first, rows.last()));
+        let workload = Workload::new(&self.found.inputs(), self.audience);
+        Workload { extent: workload.extent.min(longest(&self.members.inputs[own])), ..workload }
+    }
+
+    /// The tally of the whole table.
+    async fn count(&self, keeper: &Keeper<'_, '_, impl Source>) -> Result<Vec<u64>> {
+        let mut workload = self.workload();
+        self.add_to_workload(&mut workload);
+        let cells = self.cohorts.len() * self.width();
+        let counts = keeper.sum(("retention", self.question()), workload, cells, async |block, tally| {
+            let cohorts = self.cohorts_in(block, &self.audience.in_block(block).await?).await?;
+            self.count_exact(block, &cohorts, tally).await?;
+            self.count_ranges(block, &cohorts, tally).await
+        });
+        counts.await
+    }
+
+    /// The counts that a check-in `today` can raise, those with the latest start first. It stops at one more than
+    /// [`MOST_OPEN_CELLS`].
+    fn open_cells(&self, today: Day) -> Vec<OpenCell> {
+        let by = self.query.rows.by;
+        let now = by.period(today);
+        let mut open = Vec::new();
+        for (cohort, period) in self.cohorts.iter().enumerate() {
+            let distance = now - period.number;
+            let exact = self.cell_at.get(distance as usize).filter(|cell| **cell != 0).map(|cell| (distance, *cell));
+            let is_open = |column: &After| (column.first..=column.last.unwrap_or(distance)).contains(&distance);
+            let ranges = self.ranges().filter(|(column, _)| is_open(column)).map(|(column, cell)| (column.first, cell));
+            for (first, cell) in ranges.chain(exact) {
+                let since = self.activity.range(Span::new(by.first_day(period.number + first), today)).start;
+                open.push(OpenCell { cohort, cell: cohort * self.width() + cell, since });
+                if open.len() > MOST_OPEN_CELLS {
+                    return open;
+                }
+            }
+        }
+        open.sort_by_key(|cell| Reverse(cell.since));
+        open
+    }
+
+    /// For each of the `open` cells, the block's users of its cohort who have not come back in its days.
+    async fn awaited_in<'b>(&self, block: &Block<'b>, open: &[OpenCell]) -> Result<Vec<Set<'b>>> {
+        let cohorts = self.cohorts_in(block, &self.audience.in_block(block).await?).await?;
+        let mut awaited = Vec::with_capacity(open.len());
+        let mut returned = Set::Empty;
+        let mut since = self.activity.inputs.len();
+        for cell in open {
+            let more = block.all_stored(&self.activity.inputs[cell.since..since]);
+            returned = block.union([returned].into_iter().chain(more)).await?;
+            since = cell.since;
+            awaited.push(block.and_not(&cohorts[cell.cohort], &returned).await?);
+        }
+        Ok(awaited)
+    }
+
+    /// Adds to the `counts` of a table that ends yesterday the awaited users who are in the `roster` of `today`.
+    async fn add_today(
+        &self,
+        keeper: &Keeper<'_, '_, impl Source>,
+        today: Day,
+        roster: Input,
+        counts: &mut [u64],
+    ) -> Result<()> {
+        let open = self.open_cells(today);
+        let question = ("awaited", self.question(), today);
+        let mut workload = self.workload();
+        workload.sets_held = self.cohorts.len() + open.len();
+        workload.passes += open.len();
+
+        let whole_roster = |cell: &OpenCell| match self.members.inputs[self.cohorts[cell.cohort].rosters.clone()] {
+            [roster] if !self.narrowed && cell.since == self.activity.inputs.len() => Some(roster),
+            _ => None,
+        };
+        let awaited = match open.iter().map(whole_roster).collect() {
+            Some(rosters) => Some(rosters),
+            None => {
+                keeper
+                    .sets(&question, workload.clone(), open.len(), async |block| self.awaited_in(block, &open).await)
+                    .await?
+            }
+        };
+        if let Some(awaited) = &awaited {
+            workload = Workload::new(awaited, &Audience::everyone());
+        }
+        workload.inputs.insert(0, roster);
+        workload.extent = workload.extent.min(roster.len);
+
+        let returned = keeper.sum((&question, awaited.is_some()), workload, open.len(), async |block, tally| {
+            let awaited = match &awaited {
+                Some(awaited) => awaited.iter().map(|input| block.stored(*input)).collect(),
+                None => self.awaited_in(block, &open).await?,
+            };
+            for (sets, tally) in awaited.chunks(TILE).zip(tally.chunks_mut(TILE)) {
+                let counts = block.count_each(sets, &block.stored(roster)).await?;
+                tally.iter_mut().zip(counts).for_each(|(total, count)| *total += count);
+            }
+            Ok(())
+        });
+        open.iter().zip(returned.await?).for_each(|(cell, count)| counts[cell.cell] += count);
+        Ok(())
     }
 
     /// The number of cells in a row of the tally.

@@ -1,18 +1,21 @@
 //! The users who meet conditions on their days: how many, which, or as a bitmap.
 
+use std::hash::Hash;
 use std::ops::{ControlFlow, Range};
 
 use super::audience::Audience;
 use super::block::{Block, Set};
 use super::buffer::BufferPool;
 use super::counter::{Counter, planes_for};
+use super::day_counts::DayCounts;
 use super::grid::Grid;
 use super::intersection::Intersection;
+use super::keeper::Keeper;
 use super::query::Population;
 use super::rosters::Rosters;
 use super::workload::{Workload, longest};
 use crate::day::Span;
-use crate::source::{Source, cost};
+use crate::source::{Input, Source, cost};
 use crate::vector::{LINE, Line, count_union};
 use crate::{Result, ensure};
 
@@ -27,19 +30,32 @@ pub struct Condition {
     pub most: usize,
 }
 
+impl Condition {
+    /// Whether, over so many `days` with rosters, it only matters if a user has any.
+    fn is_any_or_none(self, days: usize) -> bool {
+        self.most == 0 || (self.least == 1 && self.most >= days)
+    }
+}
+
 /// What a segment needs in every block.
 struct Segment {
     rosters: Rosters,
     audience: Audience,
     /// The conditions that some user could fail, each with the indexes of its rosters.
     conditions: Vec<(Condition, Range<usize>)>,
+    /// For each condition, what stands in for its rosters. This is empty unless summaries are used.
+    kept: Vec<DayCounts>,
 }
 
 impl<S: Source> Population<'_, S> {
     /// How many users meet all `conditions`.
     pub async fn segment(&self, conditions: &[Condition]) -> Result<u64> {
-        let segment = self.plan_segment(conditions).await?;
-        let totals = self.sum(segment.workload(), 1, async |block, tally| {
+        let mut segment = self.plan_segment(conditions).await?;
+        let keeper = self.keeper(segment.question(), &segment.rosters.inputs, &segment.audience);
+        if keeper.sets_today_apart(&segment.rosters.inputs) {
+            segment.keep_finished_days(&keeper).await?;
+        }
+        let totals = keeper.sum(segment.question(), segment.workload(), 1, async |block, tally| {
             tally[0] += block.count(&segment.users(block).await?).await?;
             Ok(())
         });
@@ -130,7 +146,7 @@ impl<S: Source> Population<'_, S> {
         conditions.retain(|(condition, days)| condition.least > 0 || condition.most < days.len());
         // The conditions that are likeliest to leave nobody come first, so that a block can skip the others.
         conditions.sort_by_key(|(condition, days)| (condition.least == 0, days.len().saturating_sub(condition.least)));
-        Ok(Segment { rosters, audience: self.audience()?, conditions })
+        Ok(Segment { rosters, audience: self.audience()?, conditions, kept: Vec::new() })
     }
 }
 
@@ -140,15 +156,43 @@ impl Segment {
         self.conditions.iter().map(|(_, days)| days.len()).max().unwrap_or(0)
     }
 
+    /// All that the users depend on, apart from the inputs and the audience.
+    fn question(&self) -> impl Hash + use<> {
+        let conditions =
+            self.conditions.iter().map(|(condition, days)| (condition.least, condition.most, days.clone()));
+        ("segment", conditions.collect::<Vec<_>>(), self.kept.iter().map(DayCounts::shape).collect::<Vec<_>>())
+    }
+
+    /// Replaces each condition's finished days with their union or their counts, as far as `keeper` keeps those.
+    async fn keep_finished_days(&mut self, keeper: &Keeper<'_, '_, impl Source>) -> Result<()> {
+        for (condition, days) in &self.conditions {
+            let rosters = &self.rosters.inputs[days.clone()];
+            self.kept.push(if rosters.len() <= FEW_DAYS {
+                DayCounts::new(rosters)
+            } else if condition.is_any_or_none(rosters.len()) {
+                DayCounts::new(&keeper.union(rosters).await?)
+            } else {
+                DayCounts::kept(keeper, rosters).await?
+            });
+        }
+        Ok(())
+    }
+
+    /// What is read for the condition with this index.
+    fn inputs_of(&self, index: usize) -> &[Input] {
+        self.kept.get(index).map_or(&self.rosters.inputs[self.conditions[index].1.clone()], |kept| &kept.inputs)
+    }
+
     fn workload(&self) -> Workload {
-        let workload = Workload::new(&self.rosters.inputs, &self.audience);
+        let kept: Vec<_> = self.kept.iter().flat_map(|kept| &kept.inputs).copied().collect();
+        let workload = Workload::new(if kept.is_empty() { &self.rosters.inputs } else { &kept }, &self.audience);
         let required = self.conditions.iter().filter(|(condition, _)| condition.least > 0);
         // Past the end of all rosters of a condition that asks for at least one day, nobody meets it.
         let extents = required.map(|(_, days)| longest(&self.rosters.inputs[days.clone()]));
         Workload {
             extent: extents.chain(self.audience.extent()).min().unwrap_or(0),
             sets_held: planes_for(self.most_days()),
-            passes: self.conditions.iter().map(|(_, days)| days.len() + 1).sum::<usize>()
+            passes: (0..self.conditions.len()).map(|index| self.inputs_of(index).len() + 1).sum::<usize>()
                 + self.audience.inputs().count(),
             reads_all: self.conditions.len() == 1 && self.audience.inputs().next().is_none(),
             ..workload
@@ -158,11 +202,11 @@ impl Segment {
     /// The block's users who meet all conditions.
     async fn users<'a>(&self, block: &Block<'a>) -> Result<Set<'a>> {
         let mut users = Intersection::new(block, self.audience.in_block(block).await?);
-        for (condition, days) in &self.conditions {
-            let days = &self.rosters.inputs[days.clone()];
+        for (index, (condition, days)) in self.conditions.iter().enumerate() {
+            let inputs = self.inputs_of(index);
             let Condition { least, most, .. } = *condition;
             if days.len() <= FEW_DAYS && (most == 0 || least == days.len()) {
-                for day in days {
+                for day in inputs {
                     users.narrow(block.stored(*day), most == 0).await?;
                 }
                 continue;
@@ -171,10 +215,13 @@ impl Segment {
             let so_far = users.users().await?;
             if so_far.is_empty() {
                 break;
-            } else if most == 0 || (least == 1 && most >= days.len()) {
-                users.narrow(block.union_of(days).await?, most == 0).await?;
+            } else if condition.is_any_or_none(days.len()) {
+                users.narrow(block.union_of(inputs).await?, most == 0).await?;
             } else {
-                let counter = Counter::of_days(block, days, self.most_days()).await?;
+                let counter = match self.kept.get(index) {
+                    Some(kept) => kept.in_block(block, self.most_days()).await?,
+                    None => Counter::of_days(block, inputs, self.most_days()).await?,
+                };
                 users = Intersection::new(block, counter.between(least, most, &so_far).await?);
             }
         }

@@ -2,11 +2,13 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::hash::Hash;
 use std::ops::ControlFlow;
 
 use super::audience::Audience;
 use super::block::{Block, Group, Set};
 use super::counter::{Counter, planes_for};
+use super::keeper::Keeper;
 use super::query::Population;
 use super::workload::Workload;
 use crate::Result;
@@ -18,16 +20,38 @@ use crate::user::{Question, Records, Streak, UserDays};
 use crate::vector::GROUP;
 
 /// One of the days that streaks are counted over.
+#[derive(Clone)]
 struct StreakDay {
     roster: Option<Input>,
     /// The rosters of those who may miss it, or `None` if everyone may.
     excused: Option<Vec<Input>>,
 }
 
+impl StreakDay {
+    fn inputs(&self) -> impl Iterator<Item = Input> {
+        self.roster.iter().chain(self.excused.iter().flatten()).copied()
+    }
+
+    /// The block's users who checked in.
+    fn present<'a>(&self, block: &Block<'a>) -> Set<'a> {
+        self.roster.map_or(Set::Empty, |roster| block.stored(roster))
+    }
+
+    /// The block's users who may miss it.
+    async fn excused<'a>(&self, block: &Block<'a>) -> Result<Set<'a>> {
+        match &self.excused {
+            Some(rosters) => block.union_of(rosters).await,
+            None => Ok(Set::Everyone),
+        }
+    }
+}
+
 /// What counting streaks needs in every block.
 struct StreakPlan {
     /// The days from late to early, without those that can neither lengthen nor end a streak.
     steps: Vec<StreakDay>,
+    /// The planes of everyone's streak over the finished days, if those are kept. Only today is then among the steps.
+    kept: Vec<Input>,
     audience: Audience,
     /// The longest streak there can be.
     most: usize,
@@ -40,16 +64,21 @@ impl<S: Source> Population<'_, S> {
     /// At each index from 1 on, how many users have a streak of that length. Each of `excuses` is a roster, or a
     /// history of holidays that applies to everyone.
     pub async fn streaks(&self, streak: Streak, excuses: &[Keys<'_>]) -> Result<Vec<u64>> {
-        let plan = self.plan_streaks(streak, excuses).await?;
-        self.sum(plan.workload(), plan.most + 1, async |block, tally| {
+        let mut plan = self.plan_streaks(streak, excuses).await?;
+        let keeper = self.keeper("streaks", &plan.inputs(), &plan.audience);
+        if keeper.sets_today_apart(&plan.inputs()) {
+            plan.keep_finished_days(&keeper).await?;
+        }
+        let counts = keeper.sum(("streaks", plan.question()), plan.workload(), plan.most + 1, async |block, tally| {
             plan.lengths(block).await?.histogram(&Set::Everyone, tally).await
-        })
-        .await
+        });
+        counts.await
     }
 
     /// The `n` users with the longest streaks, best first, each as their bit and the length of their streak.
     pub async fn top(&self, n: usize, streak: Streak, excuses: &[Keys<'_>]) -> Result<Vec<(u64, usize)>> {
-        let plan = self.plan_streaks(streak, excuses).await?;
+        let mut plan = self.plan_streaks(streak, excuses).await?;
+        plan.keep_finished_days(&self.keeper("top", &plan.inputs(), &plan.audience)).await?;
         let workload = Workload { tally_bytes: (n + 1) * size_of::<Rank>(), ..plan.workload() };
         let mut heaps =
             self.fold(workload, BinaryHeap::new, async |block, best| plan.add_leaders(block, n, best).await).await?;
@@ -91,22 +120,66 @@ impl<S: Source> Population<'_, S> {
             }
             pace(self.source, cost::STEP).await?;
         }
-        let most = steps.iter().filter(|step| step.roster.is_some()).count();
-        Ok(StreakPlan { steps, audience: self.audience()?, most })
+        Ok(StreakPlan::new(steps, self.audience()?))
     }
 }
 
 impl StreakPlan {
+    fn new(steps: Vec<StreakDay>, audience: Audience) -> Self {
+        Self { most: steps.iter().filter(|step| step.roster.is_some()).count(), steps, kept: Vec::new(), audience }
+    }
+
+    fn inputs(&self) -> Vec<Input> {
+        self.steps.iter().flat_map(StreakDay::inputs).chain(self.kept.iter().copied()).collect()
+    }
+
+    /// What each of the inputs is for.
+    fn question(&self) -> impl Hash + use<> {
+        let shape = |step: &StreakDay| (step.roster.is_some(), step.excused.as_ref().map(Vec::len));
+        self.steps.iter().map(shape).collect::<Vec<_>>()
+    }
+
     fn workload(&self) -> Workload {
-        let inputs = self.steps.iter().flat_map(|step| step.roster.iter().chain(step.excused.iter().flatten()));
-        let workload = Workload::new(&inputs.copied().collect::<Vec<_>>(), &self.audience);
+        let workload = Workload::new(&self.inputs(), &self.audience);
         Workload { sets_held: planes_for(self.most) + GROUP, reads_all: false, ..workload }
+    }
+
+    /// Replaces the finished days with everyone's streak over them, if `keeper` keeps that.
+    async fn keep_finished_days(&mut self, keeper: &Keeper<'_, '_, impl Source>) -> Result<()> {
+        let today = self.steps.first().is_some_and(|step| step.inputs().any(|input| input.is_today));
+        let finished = Self::new(self.steps[today.into()..].to_vec(), Audience::everyone());
+        let planes = planes_for(finished.most);
+        let workload = Workload { sets_held: 2 * planes + GROUP, ..finished.workload() };
+        let kept = keeper.sets(("streak lengths", finished.question()), workload, planes, async |block| {
+            finished.lengths(block).await?.into_planes().await
+        });
+        if let Some(kept) = kept.await? {
+            self.kept = kept;
+            self.steps.truncate(today.into());
+        }
+        Ok(())
+    }
+
+    /// The same as [`Self::lengths`] for the users of `audience`, from the kept streaks and today.
+    async fn resume<'b, 'a>(&self, block: &'b Block<'a>, audience: Set<'a>) -> Result<Counter<'b, 'a>> {
+        let Some(today) = self.steps.first() else {
+            return Counter::resume(block, &self.kept, &Set::Empty, &audience, self.most).await;
+        };
+        let present = today.present(block);
+        let going_on = match today.excused(block).await? {
+            Set::Everyone => audience,
+            excused => block.and(&audience, &block.union([present.clone(), excused]).await?).await?,
+        };
+        Counter::resume(block, &self.kept, &present, &going_on, self.most).await
     }
 
     /// The length of the streak of each user of the block.
     async fn lengths<'b, 'a>(&self, block: &'b Block<'a>) -> Result<Counter<'b, 'a>> {
-        let mut lengths = Counter::new(block, self.most);
         let audience = self.audience.in_block(block).await?;
+        if !self.kept.is_empty() && !audience.is_empty() {
+            return self.resume(block, audience).await;
+        }
+        let mut lengths = Counter::new(block, self.most);
         if audience.is_empty() {
             return Ok(lengths);
         }
@@ -115,11 +188,8 @@ impl StreakPlan {
             let mut days = Group::new();
             let mut excused = Group::new();
             for step in steps {
-                days.push(step.roster.map_or(Set::Empty, |roster| block.stored(roster)));
-                excused.push(match &step.excused {
-                    Some(rosters) => block.union_of(rosters).await?,
-                    None => Set::Everyone,
-                });
+                days.push(step.present(block));
+                excused.push(step.excused(block).await?);
             }
             if !lengths.add(&days, Some((&mut counting, &excused))).await? {
                 break;

@@ -1,6 +1,6 @@
 //! A query's description of its own work, from which the size of blocks and the number of threads are chosen.
 
-use super::audience::Audience;
+use super::audience::{Audience, AudienceShape};
 use super::block::MAX_BLOCK;
 use crate::source::Input;
 
@@ -13,9 +13,12 @@ const MIN_SINGLE_READ_BLOCK: usize = 32 << 10;
 pub(super) const REREADING_BLOCK: usize = 16 << 10;
 
 /// What a query does with each block.
+#[derive(Clone)]
 pub(super) struct Workload {
     /// The strings that it may read.
     pub inputs: Vec<Input>,
+    /// The shape of the audience whose bitmaps are the last of the inputs.
+    pub audience_shape: AudienceShape,
     /// How many bytes at the start of the rosters can hold a user who counts. The rest is never read.
     pub extent: usize,
     /// The size of a block, in bytes, that suits the query's use of the cache.
@@ -41,6 +44,7 @@ impl Workload {
             passes: inputs.len(),
             reads_all: true,
             tally_bytes: 0,
+            audience_shape: audience.shape(),
             inputs,
         }
     }

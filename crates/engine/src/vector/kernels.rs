@@ -146,6 +146,34 @@ fn add_line<S: Simd>(simd: S, count: &mut [Line], used: usize, days: [u64x8<S>; 
     }
 }
 
+/// Fills a counter that has `stride` planes with the numbers whose binary digits are in `digits`, plus one for the users
+/// of `plus`. Those who are not `within` that set get zero.
+pub fn resume(
+    backend: Backend,
+    digits: &[&[Line]],
+    plus: &[Line],
+    within: &[Line],
+    counter: &mut [Line],
+    stride: usize,
+) {
+    vectorized!(backend, simd => {
+        for (at, (count, within)) in counter.chunks_exact_mut(stride).zip(within).enumerate() {
+            let within = load_and_prefetch(simd, within);
+            let mut carry = load_and_prefetch(simd, &plus[at]);
+            let (low, high) = count.split_at_mut(digits.len());
+            for (line, digit) in low.iter_mut().zip(digits) {
+                let bits = load_and_prefetch(simd, &digit[at]);
+                store((bits ^ carry) & within, line);
+                carry &= bits;
+            }
+            for line in high {
+                store(carry & within, line);
+                carry = splat(simd, false);
+            }
+        }
+    })
+}
+
 /// How many users of `mask` have each of the `N` counts from `first` on. `N` is a power of two that `first` is a
 /// multiple of, and the planes in use can hold `N` different counts.
 pub fn histogram<const N: usize>(

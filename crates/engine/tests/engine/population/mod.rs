@@ -4,4 +4,5 @@ mod model;
 mod query;
 mod refusals;
 mod sizes;
+mod summaries;
 mod world;

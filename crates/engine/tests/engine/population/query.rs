@@ -5,10 +5,10 @@ use signin_engine::day::{Day, Span};
 use signin_engine::keys::Keys;
 use signin_engine::period::By;
 use signin_engine::population::{After, Condition, Population, Retention, Rows};
+use signin_engine::source::Source;
 use signin_engine::user::Streak;
 
 use super::world::{FREEZES, HOLIDAYS, SIGNUPS, World};
-use crate::support::memory::Memory;
 use crate::support::pattern;
 use crate::support::streaks::any_rules;
 use crate::support::weekday;
@@ -44,7 +44,7 @@ fn histogram(counts: Vec<u64>, least: usize) -> Answer {
 }
 
 impl Query {
-    pub async fn ask(&self, population: &Population<'_, Memory>, origin: Day) -> Result<Answer> {
+    pub async fn ask(&self, population: &Population<'_, impl Source>, origin: Day) -> Result<Answer> {
         let rows = |range: &Span, by: &By| Rows::new(*range, *by, population.clock);
         let keys = |texts: &[&'static str]| -> Vec<_> {
             texts.iter().map(|text| Keys { origin, ..Keys::new(pattern(text)) }).collect()

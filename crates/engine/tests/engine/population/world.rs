@@ -36,7 +36,7 @@ pub struct World {
     /// The bytes that each string has before its first cache line, until it first moves.
     pub head: usize,
     pub sets: BTreeMap<Vec<u8>, Users>,
-    strings: Strings,
+    pub strings: Strings,
 }
 
 /// Every back end, alone or with two more threads.
@@ -106,6 +106,7 @@ impl World {
             exclusions: &self.exclusions,
             roster_check: self.roster_check,
             known: self.known,
+            summaries: None,
         };
         memory.run(query.ask(&population, self.days.first))
     }

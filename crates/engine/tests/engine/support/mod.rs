@@ -1,5 +1,6 @@
 //! What several topics share.
 
+pub mod database;
 pub mod dice;
 pub mod memory;
 pub mod streaks;
