@@ -82,12 +82,16 @@ def in_rosters(contest: Contest) -> None:
 
 def write_options(contest: Contest) -> None:
     """Check-ins with each option that changes what is written, and the one that holds the server longest."""
-    contest.server.call("FLUSHALL", "SYNC")
     users, roster = random_users(30_000), Rosters.key(0)
 
     def check_in(pattern: str, user: int, *options: object) -> Command:
         return "SIGNIN.CHECKIN", pattern, "USER", user, "DAY", day(0), *options
 
+    def forget_options() -> None:
+        """A check-in records its options, and a later one with others would be refused."""
+        contest.server.call("FLUSHALL", "SYNC")
+
+    forget_options()
     contest.each(
         "CHECKIN, roster, BUCKET", "SETBIT", None, users,
         lambda user: check_in(PATTERN, 3 * histories.USERS + user, "BUCKET", 3, histories.USERS),
@@ -98,11 +102,13 @@ def write_options(contest: Contest) -> None:
     def both_bits(bit: int) -> list[Command]:
         return [("SETBIT", *place, bit) for user in users for place in [(roster, user), (key(YEAR, user), LAST)]]
 
+    forget_options()
     also = [check_in(PATTERN, user, "ALSO", YEAR) for user in users]
     contest.run(
         "CHECKIN, roster, ALSO a history", "two SETBITs", None, len(users), [also, both_bits(1)], both_bits(0), None
     )
 
+    forget_options()
     # KEEP acts only when a key is made, and is refused once its time has passed.
     names = [key(MONTH, user) for user in users]
     keep = [check_in(MONTH, user, "KEEP", KEEP_DAYS) for user in users]
