@@ -15,7 +15,7 @@ use signin_engine::text::Quoted;
 use signin_engine::{Error, Result, error};
 
 use super::key::Access;
-use crate::api::{CallMode, Context, OK, c_string, find_function, own_string, server_string, since_7_2};
+use crate::api::{Argument, CallMode, Context, OK, c_string, find_function, own_string, server_string, since_7_2};
 
 type CheckInDatabase = unsafe extern "C" fn(
     *mut raw::RedisModuleUser,
@@ -48,10 +48,12 @@ const CHECKED: Probe = Probe { name: b"SIGNIN.CHECKED", words: 2 };
 /// The rights of one call's user.
 pub struct Acl {
     command: &'static Declaration,
-    /// The name by which the client called it, which `rename-command` may have changed.
-    called_as: Vec<u8>,
-    /// The same as a server string, once it is needed.
-    called_as_string: OnceCell<RedisString>,
+    /// The name by which the client called it, which `rename-command` may have changed. Null outside the command.
+    called_as: Cell<*mut raw::RedisModuleString>,
+    /// A copy of that name for later slices.
+    kept_name: OnceCell<RedisString>,
+    /// The rules that were last found to grant all keys. The server hands out one string until the rules change.
+    rules_with_all_keys: RefCell<Option<RedisString>>,
     /// `None` for the AOF, a primary or another module, which may do anything.
     user_name: OnceCell<Option<RedisString>>,
     /// A listed user. It is valid for one slice, because ACL DELUSER frees what it points to.
@@ -67,8 +69,9 @@ impl Acl {
     pub fn new(command: &'static Declaration) -> Self {
         Self {
             command,
-            called_as: Vec::new(),
-            called_as_string: OnceCell::new(),
+            called_as: Cell::new(null_mut()),
+            kept_name: OnceCell::new(),
+            rules_with_all_keys: RefCell::default(),
             user_name: OnceCell::new(),
             user: Cell::new(null_mut()),
             is_unlisted: false.into(),
@@ -77,23 +80,27 @@ impl Acl {
         }
     }
 
-    /// Starts on another call. The server string of the command's name is kept if the name is the same.
+    /// Starts on another call.
     #[inline]
-    pub fn begin(&mut self, command: &'static Declaration, called_as: &[u8]) {
+    pub fn begin(&mut self, command: &'static Declaration) {
         self.command = command;
-        if self.called_as != called_as {
-            called_as.clone_into(&mut self.called_as);
-            self.called_as_string.take();
-        }
+        self.kept_name.take();
         self.user_name.take();
         if self.is_unlisted.take() {
             self.granted.take();
         }
     }
 
+    /// Starts a slice inside the command, which the client called by `name`.
+    #[inline]
+    pub fn begin_command_slice(&self, name: &Argument) {
+        self.called_as.set(name.raw());
+    }
+
     /// Forgets all that may change before the next slice.
     #[inline]
     pub fn end_slice(&self) {
+        self.called_as.set(null_mut());
         self.has_all_keys.set(None);
         let user = self.user.replace(null_mut());
         if !user.is_null() {
@@ -102,8 +109,9 @@ impl Acl {
         }
     }
 
-    /// Finds out who the user is, which is only possible while the command runs.
-    pub fn identify(&self, context: Context) {
+    /// Finds out who the user is, which is only possible while the command runs, and keeps the command's name.
+    pub fn identify(&self, context: Context, called_as: &Argument) {
+        self.kept_name.get_or_init(|| server_string(called_as.bytes()));
         if let Some(name) = self.user_name(context) {
             self.find_user(name, true);
         }
@@ -183,14 +191,24 @@ impl Acl {
     fn allows_listed(&self, context: Context, key: &RedisString, access: Access, in_command: bool) -> bool {
         if self.has_all_keys.get().is_none() {
             // The server has checked the right to the command itself, but only when it began.
-            let has_all_keys = self.rules().is_some_and(|rules| grants_all_keys(rules.as_slice()))
-                && (in_command || self.may_run_this(context, key));
+            let has_all_keys = self.rules_grant_all_keys() && (in_command || self.may_run_this(context, key));
             self.has_all_keys.set(Some(has_all_keys));
             if has_all_keys && self.command_covers(access) {
                 return true;
             }
         }
         self.allows(context, key, access)
+    }
+
+    #[inline]
+    fn rules_grant_all_keys(&self) -> bool {
+        let Some(rules) = self.rules() else { return false };
+        let mut known = self.rules_with_all_keys.borrow_mut();
+        if known.as_ref().is_some_and(|known| known.inner == rules.inner) {
+            return true;
+        }
+        *known = grants_all_keys(rules.as_slice()).then_some(rules);
+        known.is_some()
     }
 
     #[cold]
@@ -252,7 +270,10 @@ impl Acl {
     }
 
     fn may_run_this(&self, context: Context, key: &RedisString) -> bool {
-        let name = self.called_as_string.get_or_init(|| server_string(&self.called_as));
+        let name = self.kept_name.get_or_init(|| {
+            assert!(!self.called_as.get().is_null(), "the name is kept before a call leaves its command");
+            server_string(RedisString::string_as_slice(self.called_as.get()))
+        });
         self.may_run(context, name, self.command.least_arguments(), key)
     }
 

@@ -142,17 +142,17 @@ impl Gate {
         }
     }
 
-    /// Starts on a new call of `command`, whose name and key are `called_as` and `key`.
+    /// Starts on a new call of `command`, whose first argument is `key`.
     #[inline]
-    pub fn begin(&mut self, command: &'static Declaration, called_as: &[u8], key: &[u8], memory_limit: u64) {
+    pub fn begin(&mut self, command: &'static Declaration, key: &[u8], memory_limit: u64) {
         self.meter.begin(if command.report.is_some() { Priority::Report } else { Priority::User }, memory_limit);
         self.slot = Slot::of(key);
         self.summary_use.set(SummaryUse::NotYet);
-        self.acl.begin(command, called_as);
+        self.acl.begin(command);
     }
 
     /// Forgets what the call has read and reserved, because it has ended or will begin again.
-    #[inline]
+    #[inline(always)]
     pub fn forget_reads(&mut self) {
         self.meter.release_memory();
         if !self.inputs.get_mut().is_empty() {
@@ -170,6 +170,7 @@ impl Gate {
     pub fn during_command<R>(&self, context: Context, argv: &[Argument], work: impl FnOnce() -> R) -> R {
         let _slice = RunningSlice(self);
         self.context.set(context.raw());
+        self.acl.begin_command_slice(&argv[0]);
         self.declared.set(Some(DeclaredKey { raw: argv[1].raw(), bytes: argv[1].bytes() }));
         work()
     }
@@ -189,9 +190,9 @@ impl Gate {
 
     /// Takes from the command what later slices need. Returns false if the call can't leave the command yet, because it
     /// has keys still to open and its user can't be checked later.
-    pub fn prepare_to_leave_command(&self, context: Context) -> bool {
+    pub fn prepare_to_leave_command(&self, context: Context, argv: &[Argument]) -> bool {
         self.database.set(context.database());
-        self.acl.identify(context);
+        self.acl.identify(context, &argv[0]);
         self.acl.end_slice();
         !self.acl.is_unlisted() || self.is_scanning.get()
     }
@@ -244,9 +245,12 @@ impl Gate {
         matches!(*self.interruption.borrow(), Some((Recovery::BeginAgain, _))) && !self.acl.is_unlisted()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn check_interruption(&self) -> Result<()> {
-        self.interruption.borrow().as_ref().map_or(Ok(()), |(_, error)| Err(error.clone()))
+        match &*self.interruption.borrow() {
+            None => Ok(()),
+            Some((_, error)) => Err(error.clone()),
+        }
     }
 
     #[inline]
@@ -283,7 +287,7 @@ impl Gate {
     }
 
     /// Opens a key that is missing or of the `wanted` type, after all checks.
-    #[inline]
+    #[inline(always)]
     pub(super) fn open(&self, name: &[u8], access: Access, wanted: ValueType) -> Result<(OpenKey, Permit)> {
         // The server has checked the declared key.
         let permit = if self.declared_key(name).is_some() && self.acl.command_covers(access) && !is_part_name(name) {
@@ -388,7 +392,7 @@ impl Gate {
     }
 
     /// `string` is `name` as a server string, or `None` for the declared key.
-    #[inline]
+    #[inline(always)]
     fn open_checked(
         &self,
         name: &[u8],

@@ -3,15 +3,22 @@
 use std::ffi::{c_char, c_int};
 use std::ptr::{null, null_mut};
 
+use lazy_static::lazy_static;
 use redis_module::key::KeyFlags;
-use redis_module::raw;
+use redis_module::{RedisString, raw};
 use signin_commands::keyspace::Fields;
+use signin_commands::record;
 use signin_engine::source::cost;
 use signin_engine::text::Quoted;
 use signin_engine::{Result, ensure};
 
 use super::meter::Meter;
-use crate::api::{Context, own_string, server_string};
+use crate::api::{Context, Global, ServerLock, own_string, server_string};
+
+lazy_static! {
+    /// The name of a record's field, which every call of a defined pattern reads.
+    static ref RECORD_FIELD: Global<Option<RedisString>> = Global::default();
+}
 
 /// What a call wants with a key.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -99,6 +106,7 @@ impl Drop for OpenKey {
 pub struct OpenHash<'t> {
     pub(super) key: OpenKey,
     pub(super) meter: &'t Meter,
+    pub(super) lock: ServerLock,
 }
 
 impl Fields for OpenHash<'_> {
@@ -109,11 +117,17 @@ impl Fields for OpenHash<'_> {
 
     fn get<R>(&self, field: &[u8], read: impl FnOnce(&[u8]) -> R) -> Option<R> {
         self.meter.spend(2 * cost::LOOKUP);
-        let field = server_string(field);
+        let made;
+        let field = if field == record::FIELD {
+            RECORD_FIELD.with(self.lock, |kept| kept.get_or_insert_with(|| server_string(field)).inner)
+        } else {
+            made = server_string(field);
+            made.inner
+        };
         let mut value: *mut raw::RedisModuleString = null_mut();
         // SAFETY: the arguments are pairs of a field and a place for its value, ended by null. The value is ours.
         let value = unsafe {
-            api!(RedisModule_HashGet)(self.key.handle, 0, field.inner, &mut value, null::<c_char>());
+            api!(RedisModule_HashGet)(self.key.handle, 0, field, &mut value, null::<c_char>());
             own_string(value)
         };
         value.map(|value| read(value.as_slice()))

@@ -45,7 +45,7 @@ impl Keyspace for ServerKeyspace<'_> {
 
     fn hash<'t>(&'t self, _: &'t Unpaused, name: &[u8]) -> Result<Option<OpenHash<'t>>> {
         let (key, _) = self.0.open(name, Access::Read, ValueType::Hash)?;
-        Ok(key.existed().then(|| OpenHash { key, meter: &self.0.meter }))
+        Ok(key.existed().then(|| OpenHash { key, meter: &self.0.meter, lock: self.0.context().lock() }))
     }
 
     #[inline]
@@ -54,7 +54,7 @@ impl Keyspace for ServerKeyspace<'_> {
         Ok(if !key.existed() {
             RecordKey::Missing
         } else if key.is(ValueType::Hash) {
-            RecordKey::Hash(OpenHash { key, meter: &self.0.meter })
+            RecordKey::Hash(OpenHash { key, meter: &self.0.meter, lock: self.0.context().lock() })
         } else if key.is(ValueType::String) {
             RecordKey::String
         } else {

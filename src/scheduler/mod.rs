@@ -1,5 +1,6 @@
 //! Runs long calls in slices between other clients' commands. It knows nothing of what they compute.
 
+mod arguments;
 mod events;
 mod job;
 mod queues;

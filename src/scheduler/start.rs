@@ -39,7 +39,7 @@ pub fn continue_long_call(context: Context, argv: &[Argument], mut task: Task, m
         outcome = task.run_in_command(context, argv);
         with_queues(lock, |queues| queues.of(priority).record_slice(began));
     }
-    while outcome.is_none() && !task.gate().prepare_to_leave_command(context) {
+    while outcome.is_none() && !task.gate().prepare_to_leave_command(context, argv) {
         task.gate().meter.set_pace(Pace::OnePiece(UNLISTED_USER));
         outcome = task.run_in_command(context, argv);
     }

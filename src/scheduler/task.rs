@@ -10,24 +10,18 @@ use std::time::Instant;
 
 use lazy_static::lazy_static;
 use signin_commands::reply::{Page, Reply};
-use signin_commands::syntax::MAX_USERS;
 use signin_commands::table::Command;
+use signin_engine::Result;
 use signin_engine::source::{pause, poll_once};
-use signin_engine::{Result, ensure};
-use smallvec::SmallVec;
 
+use super::arguments::Arguments;
 use crate::api::{Argument, Context, Global, ServerLock, now_in_milliseconds};
 use crate::keyspace::{Gate, ServerKeyspace};
 use crate::settings::{self, ModuleSettings};
 use crate::stats;
 
-/// The largest batch, and every option as often as it may be given.
-const MAX_ARGUMENTS: usize = MAX_USERS + 400;
-const MAX_ARGUMENT_BYTES: usize = 16 << 20;
-/// The longest `AFTER` list fits.
-const MAX_WORD_BYTES: usize = 512 << 10;
 /// A task that has held more bytes of arguments than this is not kept for the next call.
-const MAX_SPARE_BYTES: usize = 64 << 10;
+const MAX_SPARE_BYTES: usize = 256 << 10;
 /// A reply of more pages is sent in slices.
 const MAX_PAGES_AT_ONCE: usize = 4;
 
@@ -39,9 +33,7 @@ lazy_static! {
 pub struct CallState {
     pub gate: Gate,
     command: Command,
-    /// The words after the command's name, one after another.
-    bytes: Vec<u8>,
-    lengths: Vec<usize>,
+    arguments: Arguments,
     /// `None` between calls, so that an old pool of threads can end.
     settings: Option<Rc<ModuleSettings>>,
 }
@@ -65,14 +57,13 @@ async fn serve(shared: Rc<Shared>) {
     loop {
         let outcome = {
             let call = shared.call.borrow();
-            let mut rest = &call.bytes[..];
-            let words: SmallVec<[&[u8]; 12]> =
-                call.lengths.iter().map(|length| rest.split_off(..*length).unwrap_or_default()).collect();
             let settings = &call.settings.as_ref().expect("a call has settings").commands;
             // SAFETY: this is the only place that makes one, and a task has one future.
             let mut keyspace = unsafe { ServerKeyspace::new(&call.gate) };
             let now = now_in_milliseconds() / 1000;
-            call.command.execute(&words, settings, now, &mut keyspace, &mut shared.reply.borrow_mut()).await
+            call.command
+                .execute(call.arguments.words(), settings, now, &mut keyspace, &mut shared.reply.borrow_mut())
+                .await
         };
         shared.outcome.set(Some(outcome));
         pause().await;
@@ -82,7 +73,7 @@ async fn serve(shared: Rc<Shared>) {
 impl Task {
     fn new(command: Command) -> Self {
         let gate = Gate::new(command.declaration());
-        let call = CallState { gate, command, bytes: Vec::new(), lengths: Vec::new(), settings: None };
+        let call = CallState { gate, command, arguments: Arguments::default(), settings: None };
         let shared = Rc::new(Shared { call: call.into(), reply: RefCell::default(), outcome: None.into() });
         Self { future: Box::pin(serve(shared.clone())), shared }
     }
@@ -90,26 +81,12 @@ impl Task {
     /// A task that is ready to run a call with the arguments `argv`.
     #[inline]
     pub fn begin(lock: ServerLock, command: Command, argv: &[Argument]) -> Result<Self> {
-        ensure!(argv.len() <= MAX_ARGUMENTS, "too many arguments; the limit is {MAX_USERS} users a call");
         let task = SPARE.with(lock, Option::take).unwrap_or_else(|| Self::new(command));
         {
             let call = &mut *task.shared.call.borrow_mut();
-            call.bytes.clear();
-            call.lengths.clear();
-            call.lengths.reserve(argv.len());
-            call.bytes.reserve(argv.len() * 16);
-            for word in argv[1..].iter().map(Argument::bytes) {
-                ensure!(word.len() <= MAX_WORD_BYTES, "an argument has {} bytes; the limit is 512 KB", word.len());
-                ensure!(
-                    call.bytes.len() + word.len() <= MAX_ARGUMENT_BYTES,
-                    "the arguments are over the limit of 16 MB"
-                );
-                call.bytes.extend_from_slice(word);
-                call.lengths.push(word.len());
-            }
+            call.arguments.copy_from(&argv[1..])?;
             let settings = settings::current(lock);
-            let key = &call.bytes[..call.lengths[0]];
-            call.gate.begin(command.declaration(), argv[0].bytes(), key, settings.max_job_memory);
+            call.gate.begin(command.declaration(), call.arguments.words()[0], settings.max_job_memory);
             call.command = command;
             call.settings = Some(settings);
         }
@@ -123,11 +100,11 @@ impl Task {
     /// Counts the copy of the arguments as the call's working memory.
     pub fn reserve_arguments(&self) -> Result<()> {
         let call = self.shared.call.borrow();
-        call.gate.meter.reserve(call.bytes.len() + call.lengths.len() * (size_of::<usize>() + size_of::<&[u8]>()))
+        call.gate.meter.reserve(call.arguments.words().iter().map(|word| word.len() + size_of::<&[u8]>()).sum())
     }
 
     /// Runs the call inside its command, until it ends or pauses.
-    #[inline]
+    #[inline(always)]
     pub fn run_in_command(&mut self, context: Context, argv: &[Argument]) -> Option<Result<()>> {
         self.shared.call.borrow().gate.during_command(context, argv, || poll_once(self.future.as_mut()));
         self.take_outcome()
@@ -172,7 +149,7 @@ impl Task {
     }
 
     /// Sends the reply of a call that has ended inside its command, or returns its error. The task is kept for the next.
-    #[inline]
+    #[inline(always)]
     pub fn finish(self, context: Context, outcome: Result<()>) -> Result<()> {
         let is_small = {
             let mut reply = self.shared.reply.borrow_mut();
@@ -183,7 +160,7 @@ impl Task {
             let mut call = self.shared.call.borrow_mut();
             call.gate.forget_reads();
             call.settings = None;
-            call.bytes.capacity() <= MAX_SPARE_BYTES
+            call.arguments.memory() <= MAX_SPARE_BYTES
         };
         if is_small {
             SPARE.with(context.lock(), |spare| *spare = Some(self));

@@ -2,6 +2,10 @@
 //!
 //! All of it is in one field, so that a call reads it with one lookup. A checksum shows any edit.
 
+use std::cell::RefCell;
+use std::ops::Range;
+use std::rc::Rc;
+
 use signin_engine::ids::Witness;
 use signin_engine::pattern::{Layout, Pattern, is_definable};
 use signin_engine::source::Unpaused;
@@ -14,9 +18,19 @@ use crate::options::{Options, Words};
 use crate::syntax::{DEFAULTS, LAYOUT};
 
 /// The one field of a record. Its name carries the version of the format.
-const FIELD: &[u8] = b"signin:1";
+pub const FIELD: &[u8] = b"signin:1";
 /// The checksum is written as this many hexadecimal digits.
 const CHECKSUM_DIGITS: usize = 8;
+
+/// How many decoded records a thread remembers, and the longest that it does.
+const REMEMBERED: usize = 251;
+const MAX_REMEMBERED_BYTES: usize = 512;
+
+thread_local! {
+    /// Records that were decoded lately, each in the place that its checksum picks. A call still reads the stored value,
+    /// and is spared only the decoding, so nothing here can be out of date.
+    static RECENT: RefCell<[Option<Record>; REMEMBERED]> = const { RefCell::new([const { None }; REMEMBERED]) };
+}
 
 /// The words of a record's options.
 pub type RecordWords<'r> = SmallVec<[&'r [u8]; 12]>;
@@ -41,43 +55,67 @@ impl RecordKind {
 
 /// A record whose checksum is right. It is a list of words: its kind, the ID map's witness, and then the options.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Record {
-    /// The words, each as `length:text,`.
-    body: SmallVec<[u8; 192]>,
+pub struct Record(Rc<Decoded>);
+
+#[derive(Debug, PartialEq, Eq)]
+struct Decoded {
+    /// The words, each as `length:text,`, and then the checksum.
+    value: Vec<u8>,
+    /// Where the text of each word lies in `value`.
+    words: Vec<Range<usize>>,
     kind: RecordKind,
 }
 
 impl Record {
     /// `witness` is empty if there is none.
     pub fn new(kind: RecordKind, witness: &[u8], options: &[impl AsRef<[u8]>]) -> Self {
-        let mut body = SmallVec::new();
+        let mut value = Vec::new();
+        let mut words = Vec::new();
         for word in [kind.word(), witness].into_iter().chain(options.iter().map(AsRef::as_ref)) {
-            body.extend_from_slice(format!("{}:", word.len()).as_bytes());
-            body.extend_from_slice(word);
-            body.push(b',');
+            value.extend_from_slice(format!("{}:", word.len()).as_bytes());
+            words.push(value.len()..value.len() + word.len());
+            value.extend_from_slice(word);
+            value.push(b',');
         }
-        Self { body, kind }
+        value.extend(checksum_of(&value));
+        Self(Rc::new(Decoded { value, words, kind }))
     }
 
     /// Reads the value of a record's field. `None` if it is not one that [`Self::encode`] wrote.
     #[inline]
     pub fn decode(value: &[u8]) -> Option<Self> {
+        if value.len() > MAX_REMEMBERED_BYTES {
+            return Self::decode_afresh(value);
+        }
+        let place = u64::from_le_bytes(*value.last_chunk()?) as usize % REMEMBERED;
+        RECENT.with_borrow_mut(|recent| {
+            if recent[place].as_ref().is_none_or(|record| record.0.value != value) {
+                recent[place] = Self::decode_afresh(value);
+            }
+            recent[place].clone()
+        })
+    }
+
+    fn decode_afresh(value: &[u8]) -> Option<Self> {
         let (body, checksum) = value.split_last_chunk::<CHECKSUM_DIGITS>()?;
         if *checksum != checksum_of(body) {
             return None;
         }
+        let mut words = Vec::new();
         let mut rest = body;
-        let first = next_word(&mut rest)?;
-        let kind = [RecordKind::Defined, RecordKind::Guard].into_iter().find(|kind| kind.word() == first)?;
-        next_word(&mut rest)?;
         while !rest.is_empty() {
-            next_word(&mut rest)?;
+            let length = next_word(&mut rest)?.len();
+            let comma = body.len() - rest.len() - 1;
+            words.push(comma - length..comma);
         }
-        Some(Self { body: SmallVec::from_slice(body), kind })
+        let [first, _witness, ..] = &words[..] else { return None };
+        let kind =
+            [RecordKind::Defined, RecordKind::Guard].into_iter().find(|kind| kind.word() == &body[first.clone()])?;
+        Some(Self(Rc::new(Decoded { value: value.to_vec(), words, kind })))
     }
 
     pub fn encode(&self) -> Vec<u8> {
-        [&self.body[..], &checksum_of(&self.body)].concat()
+        self.0.value.clone()
     }
 
     /// The record of the pattern with the text `pattern`, if it has one.
@@ -106,19 +144,13 @@ impl Record {
 
     #[inline]
     pub fn kind(&self) -> RecordKind {
-        self.kind
-    }
-
-    #[inline]
-    fn words(&self) -> impl Iterator<Item = &[u8]> {
-        let mut rest = &self.body[..];
-        std::iter::from_fn(move || next_word(&mut rest))
+        self.0.kind
     }
 
     /// What the record remembers of the pattern's ID map. It is empty until the pattern takes a bit from one.
     #[inline]
     pub fn witness(&self) -> &[u8] {
-        self.words().nth(1).unwrap_or_default()
+        &self.0.value[self.0.words[1].clone()]
     }
 
     #[inline]
@@ -137,13 +169,13 @@ impl Record {
 
     /// The same record with another witness.
     pub fn with_witness(&self, witness: &Witness) -> Self {
-        Self::new(self.kind, witness.to_string().as_bytes(), &self.option_words())
+        Self::new(self.kind(), witness.to_string().as_bytes(), &self.option_words())
     }
 
     /// The options, as `SIGNIN.DESCRIBE` shows them.
     #[inline]
     pub fn option_words(&self) -> RecordWords<'_> {
-        self.words().skip(2).collect()
+        self.0.words[2..].iter().map(|word| &self.0.value[word.clone()]).collect()
     }
 }
 

@@ -54,10 +54,11 @@ macro_rules! commands {
                         Some(pattern) if self.uses_definition() => Record::read(keyspace, pattern)?,
                         _ => None,
                     };
-                    let record_words = record.as_ref().map(Record::option_words).unwrap_or_default();
+                    let record_words;
                     let mut call = Call::new(settings, now);
                     call.read(self.declaration(), words)?;
                     if let Some(record) = &record {
+                        record_words = record.option_words();
                         call.add_record(record, &record_words)?;
                     }
                     prepared = match self {

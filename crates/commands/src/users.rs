@@ -21,7 +21,7 @@ pub struct Users<'a> {
 }
 
 impl<'a> Users<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn parse(call: &Call<'a>, dataset: &Dataset) -> Result<Self> {
         let texts = parse_texts(call, dataset.any_keys(|keys| keys.need_user()))?;
         let has_rosters = dataset.any_keys(|keys| keys.are_rosters());

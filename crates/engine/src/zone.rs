@@ -3,6 +3,7 @@
 //! The engine uses jiff only here, and only for the zone database that it bundles. The one in chrono-tz is out of date:
 //! it is an hour off for Vancouver in 2027.
 
+use std::cell::RefCell;
 use std::fmt;
 
 use chrono::{Datelike, FixedOffset, NaiveDateTime, NaiveTime, Timelike};
@@ -12,6 +13,11 @@ use jiff::tz::{Offset, TimeZone};
 use crate::text::{Quoted, strip_word};
 use crate::time::{parse_hours_minutes, parse_offset};
 use crate::{Result, error};
+
+thread_local! {
+    /// The zone that was last looked up by name. Most servers only ever use one, and a lookup is slow beside a short call.
+    static LAST_NAMED: RefCell<Option<TimeZone>> = const { RefCell::new(None) };
+}
 
 /// A named zone with its clock changes, or a fixed offset from UTC.
 #[derive(Clone, Debug)]
@@ -26,7 +32,7 @@ impl Zone {
         parse_offset(offset)
             .and_then(|offset| Offset::from_seconds(offset.local_minus_utc()).ok())
             .map(TimeZone::fixed)
-            .or_else(|| TimeZone::get(str::from_utf8(text).ok()?).ok().filter(|zone| !zone.is_unknown()))
+            .or_else(|| zone_named(text))
             .map(Self)
             .ok_or_else(|| {
                 error!("{} is not a time zone; use a name like Asia/Shanghai, or UTC, +08:00 or UTC+8", Quoted(text))
@@ -59,6 +65,15 @@ impl Zone {
         let change = changes.next().map(|change| change.timestamp().as_second());
         Some([Some(later), change.filter(|change| *change <= later), Some(earlier)].into_iter().flatten())
     }
+}
+
+fn zone_named(name: &[u8]) -> Option<TimeZone> {
+    LAST_NAMED.with_borrow_mut(|last| {
+        if last.as_ref().and_then(TimeZone::iana_name).map(str::as_bytes) != Some(name) {
+            *last = TimeZone::get(str::from_utf8(name).ok()?).ok().filter(|zone| !zone.is_unknown());
+        }
+        last.clone()
+    })
 }
 
 impl fmt::Display for Zone {

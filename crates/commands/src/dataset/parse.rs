@@ -22,7 +22,7 @@ const FURTHER_OPTIONS: &[Opt] =
 
 impl<'a> Dataset<'a> {
     /// The dataset of a command that makes these `uses` of it.
-    #[inline]
+    #[inline(always)]
     pub fn parse(call: &Call<'a>, keyspace: &impl Keyspace, uses: Uses) -> Result<Self> {
         let keys = Keys::new(Pattern::parse(call.key)?);
         let timeline = if keys.pattern.layout() == Layout::Plain && !call.has_setting(Opt::Origin) {
@@ -42,11 +42,8 @@ impl<'a> Dataset<'a> {
             further_records: Vec::new(),
             to_record: None,
         };
-        if call.record.is_some() || call.options.has_any(FURTHER_OPTIONS) {
-            dataset.add_keep(call, uses)?;
-            dataset.add_patterns(call, uses)?;
-            let given = dataset.given_layout(call, keyspace)?;
-            dataset.resolve_layouts(call, keyspace, uses, given)?;
+        if [&call.options, &call.defaults, &call.guarded].iter().any(|options| options.has_any(FURTHER_OPTIONS)) {
+            dataset.add_further_options(call, keyspace, uses)?;
         }
         if let Timeline::Offsets = dataset.timeline {
             call.options.reject(
@@ -58,6 +55,14 @@ impl<'a> Dataset<'a> {
             check_slots(&dataset, call)?;
         }
         Ok(dataset)
+    }
+
+    #[inline(never)]
+    fn add_further_options(&mut self, call: &Call<'a>, keyspace: &impl Keyspace, uses: Uses) -> Result<()> {
+        self.add_keep(call, uses)?;
+        self.add_patterns(call, uses)?;
+        let given = self.given_layout(call, keyspace)?;
+        self.resolve_layouts(call, keyspace, uses, given)
     }
 
     fn add_keep(&mut self, call: &Call, uses: Uses) -> Result<()> {
