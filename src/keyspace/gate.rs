@@ -166,7 +166,7 @@ impl Gate {
     }
 
     /// Runs `work` as part of the command that has the arguments `argv`.
-    #[inline]
+    #[inline(always)]
     pub fn during_command<R>(&self, context: Context, argv: &[Argument], work: impl FnOnce() -> R) -> R {
         let _slice = RunningSlice(self);
         self.context.set(context.raw());

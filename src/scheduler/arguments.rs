@@ -28,8 +28,11 @@ impl Arguments {
     pub fn copy_from(&mut self, arguments: &[Argument]) -> Result<()> {
         self.words.clear();
         ensure!(arguments.len() < MAX_WORDS, "too many arguments; the limit is {MAX_USERS} users a call");
-        self.words.extend(arguments.iter().map(|argument| argument.bytes() as *const [u8]));
-        let total: usize = self.words.iter().map(|word| word.len()).sum();
+        let mut total = 0;
+        self.words.extend(arguments.iter().map(Argument::bytes).map(|word| {
+            total += word.len();
+            word as *const [u8]
+        }));
         if total > MAX_WORD_BYTES {
             self.check_lengths(total).inspect_err(|_| self.words.clear())?;
         }

@@ -8,7 +8,7 @@ use signin_engine::zone::{DayStart, Zone};
 use signin_engine::{Error, Result, ensure, error};
 
 use crate::declaration::Declaration;
-use crate::options::{Options, Words};
+use crate::options::{Accepted, Options, Words};
 use crate::record::{Record, RecordKind, read_options};
 use crate::settings::Settings;
 use crate::syntax::Opt;
@@ -47,9 +47,9 @@ impl<'a> Call<'a> {
         }
     }
 
-    /// Sorts `words`, which follow the command's name.
+    /// Sorts `words`, which follow the command's name. `accepted` holds the command's options.
     #[inline]
-    pub fn read(&mut self, command: &Declaration, words: Words<'a>) -> Result<()> {
+    pub fn read(&mut self, command: &Declaration, accepted: &Accepted, words: Words<'a>) -> Result<()> {
         let required = 1 + command.values.len();
         ensure!(
             words.len() == required || words.len() > required && command.takes_more(),
@@ -59,7 +59,7 @@ impl<'a> Call<'a> {
         let (fixed, options) = words.split_at(if command.options.is_empty() { words.len() } else { required });
         self.key = fixed[0];
         self.values = &fixed[1..];
-        self.options.read(command.options, options).map_err(|error| explain(command, error, self.values))
+        self.options.read(accepted, options).map_err(|error| explain(command, error, self.values))
     }
 
     /// Takes in the record of the first argument, whose options are `words`.

@@ -11,6 +11,18 @@ use crate::syntax::{MAX_USERS, Opt, OptionSet, Value};
 /// Some arguments of a call.
 pub type Words<'a> = &'a [&'a [u8]];
 
+/// The options that a command or a record takes.
+pub struct Accepted<'g> {
+    groups: &'g [&'g [Opt]],
+    set: OptionSet,
+}
+
+impl<'g> Accepted<'g> {
+    pub const fn new(groups: &'g [&'g [Opt]]) -> Self {
+        Self { groups, set: OptionSet::of(groups) }
+    }
+}
+
 /// Options with their values, which are still text.
 #[derive(Default)]
 pub struct Options<'a> {
@@ -24,16 +36,16 @@ impl<'a> Options<'a> {
     #[inline]
     pub fn parse(accepted: &[&[Opt]], words: Words<'a>) -> Result<Self> {
         let mut options = Self::default();
-        options.read(accepted, words)?;
+        options.read(&Accepted::new(accepted), words)?;
         Ok(options)
     }
 
     /// Like [`Self::parse`], in place.
     #[inline]
-    pub(crate) fn read(&mut self, accepted: &[&[Opt]], mut words: Words<'a>) -> Result<()> {
+    pub(crate) fn read(&mut self, accepted: &Accepted, mut words: Words<'a>) -> Result<()> {
         while let Some(word) = words.split_off_first() {
-            let option = Opt::named(word).filter(|option| accepted.iter().any(|group| group.contains(option)));
-            let option = option.ok_or_else(|| self.unknown(accepted, word))?;
+            let option = Opt::named(word).filter(|option| accepted.set.contains(*option));
+            let option = option.ok_or_else(|| self.unknown(accepted.groups, word))?;
             if self.has(option) {
                 self.check_repeat(option)?;
             }

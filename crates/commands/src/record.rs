@@ -7,14 +7,14 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use signin_engine::ids::Witness;
-use signin_engine::pattern::{Layout, Pattern, is_definable};
+use signin_engine::pattern::{Layout, Pattern, has_percent, is_definable};
 use signin_engine::source::Unpaused;
 use signin_engine::text::{Quoted, canonical_decimal, split_once};
 use signin_engine::{Error, Result, error};
 use smallvec::SmallVec;
 
 use crate::keyspace::{Fields, Keyspace, RecordKey};
-use crate::options::{Options, Words};
+use crate::options::{Accepted, Options, Words};
 use crate::syntax::{DEFAULTS, LAYOUT};
 
 /// The one field of a record. Its name carries the version of the format.
@@ -121,7 +121,7 @@ impl Record {
     /// The record of the pattern with the text `pattern`, if it has one.
     #[inline]
     pub fn read(keyspace: &impl Keyspace, pattern: &[u8]) -> Result<Option<Self>> {
-        if !pattern.contains(&b'%') {
+        if !has_percent(pattern) {
             return Ok(None);
         }
         Unpaused::run(|unpaused| match keyspace.record(unpaused, pattern)? {
@@ -182,7 +182,7 @@ impl Record {
 /// Reads the [`Record::option_words`] of the record of `pattern` into `options`.
 #[inline]
 pub fn read_options<'r>(options: &mut Options<'r>, pattern: &[u8], words: Words<'r>) -> Result<()> {
-    options.read(&[LAYOUT, DEFAULTS], words).map_err(|_| damaged(pattern))
+    options.read(&const { Accepted::new(&[LAYOUT, DEFAULTS]) }, words).map_err(|_| damaged(pattern))
 }
 
 #[inline]

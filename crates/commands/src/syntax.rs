@@ -123,8 +123,22 @@ impl Opt {
 pub struct OptionSet([u64; SYNTAX.len().div_ceil(64)]);
 
 impl OptionSet {
+    /// All options of some groups.
+    pub const fn of(mut groups: &[&[Opt]]) -> Self {
+        let mut set = Self([0; SYNTAX.len().div_ceil(64)]);
+        while let [group, other_groups @ ..] = groups {
+            let mut options = *group;
+            while let [option, other_options @ ..] = options {
+                set.insert(*option);
+                options = other_options;
+            }
+            groups = other_groups;
+        }
+        set
+    }
+
     #[inline]
-    pub fn insert(&mut self, option: Opt) {
+    pub const fn insert(&mut self, option: Opt) {
         self.0[option as usize / 64] |= 1 << (option as usize % 64);
     }
 

@@ -7,7 +7,7 @@ use crate::call::Call;
 use crate::commands::{checkin, clear, convert, define, forget, helpers, one_user, reports, segments, store};
 use crate::declaration::Declaration;
 use crate::keyspace::Keyspace;
-use crate::options::Words;
+use crate::options::{Accepted, Words};
 use crate::record::Record;
 use crate::reply::Reply;
 use crate::request::{Prepared, Request, read, write};
@@ -56,7 +56,7 @@ macro_rules! commands {
                     };
                     let record_words;
                     let mut call = Call::new(settings, now);
-                    call.read(self.declaration(), words)?;
+                    call.read(self.declaration(), self.accepted_options(), words)?;
                     if let Some(record) = &record {
                         record_words = record.option_words();
                         call.add_record(record, &record_words)?;
@@ -68,6 +68,12 @@ macro_rules! commands {
                         return Ok(());
                     }
                 }
+            }
+
+            #[inline]
+            fn accepted_options(self) -> &'static Accepted<'static> {
+                static ACCEPTED: &[Accepted] = &[$(Accepted::new($file::$command::DECLARATION.options)),+];
+                &ACCEPTED[self as usize]
             }
 
             #[inline]

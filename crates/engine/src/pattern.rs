@@ -72,7 +72,7 @@ impl<'a> Pattern<'a> {
         ensure!(text.len() <= MAX_TEXT, "the key pattern has {} bytes; the limit is {MAX_TEXT}", text.len());
         let mut pattern =
             Self { text: text.into(), fields: SmallVec::new(), kinds: FieldSet::default(), layout: Layout::Plain };
-        if text.contains(&b'%') {
+        if has_percent(text) {
             pattern.read_fields()?;
         }
         Ok(pattern)
@@ -354,4 +354,14 @@ impl<'a> Template<'a> {
 #[inline]
 pub fn is_definable(name: &[u8]) -> bool {
     name.contains(&b'%') && Pattern::parse(name).is_ok_and(|pattern| pattern.has_fields())
+}
+
+/// Whether a key's name may have fields. Every call asks, so this looks at eight bytes at a time.
+#[inline]
+pub fn has_percent(text: &[u8]) -> bool {
+    let is_in = |bytes: &[u8; 8]| bytes.iter().fold(false, |found, byte| found | (*byte == b'%'));
+    match text.last_chunk() {
+        Some(last) => is_in(last) || text.as_chunks().0.iter().any(is_in),
+        None => text.contains(&b'%'),
+    }
 }
