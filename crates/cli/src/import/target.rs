@@ -16,8 +16,10 @@ use crate::server::Opening;
 
 /// What a call may cost the server, in bits set in a roster: about half a millisecond.
 const CALL_BUDGET: usize = 2000;
-/// A key of the user's own, or an entry in the ID map, costs about this many such bits.
-const LOOKUP_COST: usize = 8;
+/// A key of the user's own costs about this many such bits.
+const HISTORY_COST: usize = 8;
+/// Finding a user in the ID map costs about this many.
+const MAP_COST: usize = 2;
 
 /// A day in one bucket or shard.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -79,7 +81,7 @@ impl Target {
 
         let rosters = patterns.iter().filter(|pattern| pattern.is_roster()).count();
         let has_map = definition.has(Opt::Ids);
-        let cost = rosters + LOOKUP_COST * (patterns.len() - rosters + usize::from(has_map));
+        let cost = rosters + HISTORY_COST * (patterns.len() - rosters) + MAP_COST * usize::from(has_map);
         let tag_per_user = on_cluster && patterns.iter().any(has_user_in_tag);
         Ok(Self {
             all: Writes::new(&patterns, definition, true),
