@@ -168,5 +168,5 @@ fn key_replaced(context: Context, event: &CStr, name: &[u8]) {
 pub unsafe extern "C" fn disconnected(_: *mut raw::RedisModuleCtx, client: BlockedClient) {
     // SAFETY: this is a callback from the server.
     let lock = unsafe { ServerLock::assume() };
-    with_queues(lock, |queues| queues.waiting_jobs().filter(|job| job.client == client).for_each(Job::abandon));
+    with_queues(lock, |queues| queues.waiting_jobs().filter(|job| job.client == client).for_each(Job::lose_client));
 }

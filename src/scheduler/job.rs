@@ -6,6 +6,7 @@ use std::ptr::null_mut;
 use std::time::Instant;
 
 use redis_module::raw;
+use signin_commands::declaration::Effect;
 use signin_commands::reply::Page;
 use signin_engine::Result;
 
@@ -59,6 +60,13 @@ impl Job {
     pub fn abandon(&mut self) {
         self.stage = Stage::Abandoned;
         stats::JOBS_ABORTED.add(1);
+    }
+
+    /// Takes note that the client has gone away. A check-in or an erasure that was sent is carried out all the same.
+    pub fn lose_client(&mut self) {
+        if self.task.command().declaration().effect != Effect::WritesKey {
+            self.abandon();
+        }
     }
 
     /// Lets go of any summaries that the job holds, by beginning again without them.

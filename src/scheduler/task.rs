@@ -93,6 +93,10 @@ impl Task {
         Ok(task)
     }
 
+    pub fn command(&self) -> Command {
+        self.shared.call.borrow().command
+    }
+
     pub fn gate(&self) -> Ref<'_, Gate> {
         Ref::map(self.shared.call.borrow(), |call| &call.gate)
     }

@@ -4,6 +4,7 @@ from datetime import date, timedelta
 
 import pytest
 
+from tests.harness import wait_for
 from tests.support.id_maps import identifier, parts_pattern
 from tests.support.session import Session
 
@@ -191,3 +192,16 @@ def test_a_check_in_during_the_search_is_erased_too(db, server, crowded, stat):
     assert db.transaction("SIGNIN.CHECKIN p:%F IDS p:ids USER ann DAY today", "SIGNIN.ID p:ids ann") == [1, [0]]
     assert eraser.read() == 2
     assert db("SIGNIN.ACTIVE p:%F 1970-01-01 today") == 0
+
+
+def test_a_write_that_pauses_is_carried_out_though_its_client_leaves(server, db, crowded, stat):
+    db("SIGNIN.CHECKIN old:%F USER ann IDS ids")
+    # The first check-in of a pattern searches the rosters of all days, and so does FORGET.
+    for command in ("SIGNIN.CHECKIN new:%F USER bob IDS ids", "SIGNIN.FORGET old:%F USER ann IDS ids"):
+        started = stat("jobs_started")
+        client = Session(server)
+        client.send(command)
+        client.close()
+        wait_for(lambda started=started: stat("jobs_started") > started and not stat("jobs_running"), "the job to end")
+    assert db("SIGNIN.CHECKED new:%F USER bob IDS ids") == 1
+    assert db("SIGNIN.ACTIVE old:%F today today") == 0

@@ -1,6 +1,6 @@
 """Records: what DEFINE and guards store, and what they do to later calls."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tests.model.days import to_date
 from tests.model.patterns import has_fields, layout, names_user
@@ -21,6 +21,8 @@ class Record:
     layout: dict
     # Each keyword with the values of each time that it was given.
     defaults: dict = field(default_factory=dict)
+    # The latest day anywhere when KEEP was last raised or removed.
+    keep_raised_on: int | None = None
 
 
 def meaning(options):
@@ -51,7 +53,8 @@ def add_defaults(request):
         own = request.options[keyword]
         match keyword:
             case "ALSO" if name in READS_USERS:
-                used = [values for values in defined if names_user(values[0]) and "KEEP" in record.defaults][:1]
+                expires = "KEEP" in record.defaults or record.keep_raised_on is not None
+                used = [values for values in defined if names_user(values[0]) and expires][:1]
             case "ALSO" | "KEEP":
                 used = defined * (name in READS_USERS + WRITES_USERS)
             case "EXCUSE" | "REST":
@@ -102,7 +105,10 @@ def define(request):
     if request.key not in layouts or (changes and not request.has("REPLACE")):
         raise Refused
     for pattern, options in layouts.items():
-        records[pattern] = Record(True, options, records[pattern].defaults if pattern in records else {})
+        records[pattern] = replace(records.get(pattern, Record(True, {})), is_defined=True, layout=options)
+    old_keep = records[request.key].defaults.get("KEEP")
+    if old_keep and (not request.has("KEEP") or int(request.value("KEEP")) > int(old_keep[0][0])):
+        records[request.key].keep_raised_on = request.latest_today
     records[request.key].defaults = {keyword: request.options[keyword] for keyword in DEFAULTS if request.has(keyword)}
     return "OK"
 

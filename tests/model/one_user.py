@@ -32,8 +32,17 @@ def check_writable(request, day):
             raise Refused
 
 
+def past_days_held(request, users):
+    """The pairs of user and day that are no news, although their key may have expired."""
+    if not request.lasting_history:
+        return set()
+    days = [day for day in days_to_write(request) if day < request.today or request.may_have_expired(day)]
+    return {(user, day) for user in users for day in days if request.is_set(request.key, user, day)}
+
+
 def checkin(request, user):
     replies = [checkin_on(request, user, day) for day in days_to_write(request)]
+    replies = [new * ((user, day) not in request.had) for new, day in zip(replies, days_to_write(request), strict=True)]
     definitions.record_guards(request)
     return sum(replies) if request.has("DATES") else replies[0]
 
@@ -67,8 +76,8 @@ def clear(request, user):
         for day in request.days:
             key, bit = request.place(pattern, user, day)
             cleared += pattern == request.key and bit in request.database.bits(key)
-            request.database.bits(key).discard(bit)
-            if key in request.database.bitmaps:
+            if bit in request.database.bits(key):
+                request.database.bits(key).discard(bit)
                 definitions.record_guards(request)
     return cleared
 
@@ -89,7 +98,6 @@ def forget(request, user):
             for key, bit in places:
                 database.bits(key).discard(bit)
         else:
-            found |= bool(keys)
             for key in keys:
                 del database.bitmaps[key]
     if found:
@@ -173,6 +181,7 @@ def for_each_user(command):
             raise Refused
         # Days are read before the write, which may create a key that was missing.
         streaks = [streak_with_checkin(request, user) for user in users if request.has("WITHSTREAK")]
+        request.had = past_days_held(request, users) if request.name == "CHECKIN" else set()
         replies = [command(request, user) for user in users]
         if streaks:
             replies = [["new", new, *streak] for new, streak in zip(replies, streaks, strict=True)]

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from datetime import datetime, timedelta, timezone
 from functools import cached_property
 from itertools import count, takewhile
 
@@ -125,17 +126,34 @@ class Request:
         return (max(same_key) if has_key(self.key, day) else day) + int(self.value("KEEP"))
 
     @cached_property
+    def latest_today(self):
+        """The date in the zone that is furthest ahead."""
+        return datetime.now(timezone(timedelta(hours=14))).date().toordinal() - to_date(0).toordinal()
+
+    @cached_property
+    def keep_raised_on(self):
+        record = self.database.records.get(self.key)
+        return record.keep_raised_on if record else None
+
+    @cached_property
     def lasting_history(self):
         """The history that has a user's days once KEEP has removed them from the first pattern."""
-        return next(filter(names_user, self.values("ALSO")), None) if self.has("KEEP") else None
+        expires = self.has("KEEP") or self.keep_raised_on is not None
+        return next(filter(names_user, self.values("ALSO")), None) if expires else None
 
-    def is_gone(self, key, day):
-        return self.last_kept_day(day) < self.today or (key is not None and key not in self.database.bitmaps)
+    def may_have_expired(self, day):
+        if self.has("KEEP") and self.last_kept_day(day) < self.latest_today:
+            return True
+        raised = self.keep_raised_on
+        return raised is not None and (day <= raised or key_name(self.key, day) == key_name(self.key, raised))
 
     def is_set(self, pattern, user, day):
         if not self.since <= day <= self.today:
             return False
         key, bit = self.place(pattern, user, day)
-        if pattern == self.key and self.lasting_history and self.is_gone(key, day):
+        if bit in self.database.bits(key):
+            return True
+        is_missing = key is not None and key not in self.database.bitmaps
+        if pattern == self.key and self.lasting_history and (is_missing or self.may_have_expired(day)):
             key, bit = self.place(self.lasting_history, user, day)
         return bit in self.database.bits(key)

@@ -6,6 +6,7 @@ use std::cell::RefCell;
 use std::ops::Range;
 use std::rc::Rc;
 
+use signin_engine::day::Day;
 use signin_engine::ids::Witness;
 use signin_engine::pattern::{Layout, Pattern, has_percent, is_definable};
 use signin_engine::source::Unpaused;
@@ -64,21 +65,29 @@ struct Decoded {
     /// Where the text of each word lies in `value`.
     words: Vec<Range<usize>>,
     kind: RecordKind,
+    short_lived_before: Option<Day>,
 }
 
 impl Record {
     /// `witness` is empty if there is none.
-    pub fn new(kind: RecordKind, witness: &[u8], options: &[impl AsRef<[u8]>]) -> Self {
+    pub fn new(
+        kind: RecordKind,
+        short_lived_before: Option<Day>,
+        witness: &[u8],
+        options: &[impl AsRef<[u8]>],
+    ) -> Self {
+        let day = short_lived_before.map(|day| format!(" {day}")).unwrap_or_default();
+        let first = [kind.word(), day.as_bytes()].concat();
         let mut value = Vec::new();
         let mut words = Vec::new();
-        for word in [kind.word(), witness].into_iter().chain(options.iter().map(AsRef::as_ref)) {
+        for word in [&first, witness].into_iter().chain(options.iter().map(AsRef::as_ref)) {
             value.extend_from_slice(format!("{}:", word.len()).as_bytes());
             words.push(value.len()..value.len() + word.len());
             value.extend_from_slice(word);
             value.push(b',');
         }
         value.extend(checksum_of(&value));
-        Self(Rc::new(Decoded { value, words, kind }))
+        Self(Rc::new(Decoded { value, words, kind, short_lived_before }))
     }
 
     /// Reads the value of a record's field. `None` if it is not one that [`Self::encode`] wrote.
@@ -109,9 +118,13 @@ impl Record {
             words.push(comma - length..comma);
         }
         let [first, _witness, ..] = &words[..] else { return None };
-        let kind =
-            [RecordKind::Defined, RecordKind::Guard].into_iter().find(|kind| kind.word() == &body[first.clone()])?;
-        Some(Self(Rc::new(Decoded { value: value.to_vec(), words, kind })))
+        let first = &body[first.clone()];
+        let (kind, short_lived_before) = match split_once(first, b' ') {
+            Some((kind, day)) => (kind, Some(Day::from_iso(day)?)),
+            None => (first, None),
+        };
+        let kind = [RecordKind::Defined, RecordKind::Guard].into_iter().find(|known| known.word() == kind)?;
+        Some(Self(Rc::new(Decoded { value: value.to_vec(), words, kind, short_lived_before })))
     }
 
     pub fn encode(&self) -> Vec<u8> {
@@ -147,6 +160,12 @@ impl Record {
         self.0.kind
     }
 
+    /// Set once `KEEP` has been raised or removed. The keys of earlier days may still expire as it said before.
+    #[inline]
+    pub fn short_lived_before(&self) -> Option<Day> {
+        self.0.short_lived_before
+    }
+
     /// What the record remembers of the pattern's ID map. It is empty until the pattern takes a bit from one.
     #[inline]
     pub fn witness(&self) -> &[u8] {
@@ -169,7 +188,7 @@ impl Record {
 
     /// The same record with another witness.
     pub fn with_witness(&self, witness: &Witness) -> Self {
-        Self::new(self.kind(), witness.to_string().as_bytes(), &self.option_words())
+        Self::new(self.kind(), self.short_lived_before(), witness.to_string().as_bytes(), &self.option_words())
     }
 
     /// The options, as `SIGNIN.DESCRIBE` shows them.

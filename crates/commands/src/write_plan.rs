@@ -116,10 +116,6 @@ impl<'p, K: Keyspace> WritePlan<'p, K> {
         Ok(())
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.steps.is_empty() && self.map.is_none()
-    }
-
     #[inline]
     fn list(&mut self, bits: impl Iterator<Item = u64>) -> Range<usize> {
         let start = self.bits.len();

@@ -91,6 +91,12 @@ impl Clock {
         moments.find(|moment| self.day_at(*moment) > day && self.day_at(moment - 1) <= day)
     }
 
+    /// The latest day that has begun anywhere.
+    #[inline]
+    pub fn latest_today(&self) -> Day {
+        Day((self.now + i64::from(MAX_OFFSET)).div_euclid(SECONDS_A_DAY) as i32)
+    }
+
     /// Tomorrow, if nobody chose a zone and it has already begun somewhere. Data there means that UTC is the wrong
     /// zone for these keys, and that reading it as zero would hide real check-ins.
     #[inline]

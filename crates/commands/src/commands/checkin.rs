@@ -1,10 +1,12 @@
 //! Checking in.
 
+use std::borrow::Cow;
+
 use signin_engine::bits::bytes_needed;
 use signin_engine::day::{Day, Span};
 use signin_engine::keys::{KeyPeriod, Keys, User};
 use signin_engine::source::finish_now;
-use signin_engine::user::{Answers, Run, ask};
+use signin_engine::user::{Answers, Count, Run, ask};
 use signin_engine::{Result, ensure, error};
 use smallvec::{SmallVec, smallvec};
 
@@ -159,9 +161,16 @@ fn parse_answer(call: &Call, dataset: &Dataset, users: &Users, day: Day) -> Resu
     Ok(Answer::WithStreak(Run::new(day, dataset.timeline.past().last, rules)))
 }
 
-impl Write for CheckIn<'_> {
+/// What a check-in reads before it writes.
+pub struct Findings {
     /// Each user's streak, if the call asks for it.
-    type Findings = Answers<Run>;
+    streaks: Answers<Run>,
+    /// The places, among the first pattern's bits, of days that a user has although their key may have lost them.
+    remembered: Vec<usize>,
+}
+
+impl Write for CheckIn<'_> {
+    type Findings = Findings;
 
     #[inline]
     async fn prepare(&mut self, keyspace: &impl Keyspace) -> Result<Prepared> {
@@ -172,7 +181,7 @@ impl Write for CheckIn<'_> {
     }
 
     #[inline]
-    fn plan<'p, K: Keyspace>(&'p self, keyspace: &K, plan: &mut WritePlan<'p, K>) -> Result<Answers<Run>> {
+    fn plan<'p, K: Keyspace>(&'p self, keyspace: &K, plan: &mut WritePlan<'p, K>) -> Result<Findings> {
         let numbering = self.dataset.reader(keyspace);
         let enrolled = match self.dataset.numbering.map_name() {
             Some(_) => Some(enrol(&self.dataset, &numbering, &self.users.list, self.days[0], plan)?),
@@ -187,15 +196,20 @@ impl Write for CheckIn<'_> {
             }
             _ => Answers::<Run>::new(),
         };
+        let remembered = match self.dataset.older_days() {
+            Some(older) => self.find_remembered(older.before, &numbering, users)?,
+            None => Vec::new(),
+        };
         self.plan_bits(&numbering, users, plan)?;
         self.dataset.plan_records(keyspace, plan, enrolled.as_ref().map_or(&[], |enrolled| &enrolled.witnesses))?;
-        Ok(streaks)
+        Ok(Findings { streaks, remembered })
     }
 
     #[inline]
-    fn reply(&self, streaks: Answers<Run>, changed: &Changed, reply: &mut Reply) {
+    fn reply(&self, Findings { streaks, remembered }: Findings, changed: &Changed, reply: &mut Reply) {
         // The first pattern's bits were planned first, one for each user and day.
-        let is_new = &changed[..self.users.list.len() * self.days.len()];
+        let mut is_new = Cow::Borrowed(&changed[..self.users.list.len() * self.days.len()]);
+        remembered.into_iter().for_each(|place| is_new.to_mut()[place] = 0);
         let new = u64::from(is_new.iter().sum::<u32>());
         reply.checkins = CheckinCounts { new, repeated: is_new.len() as u64 - new };
         match self.answer {
@@ -218,6 +232,24 @@ impl Write for CheckIn<'_> {
 }
 
 impl CheckIn<'_> {
+    /// Finds the past days that the users have already. Their keys may have expired, and then only the history knows.
+    fn find_remembered<K: Keyspace>(
+        &self,
+        expired_before: Day,
+        numbering: &NumberingReader<K>,
+        users: &[User],
+    ) -> Result<Vec<usize>> {
+        let records = self.dataset.records(numbering.check_for_named_users());
+        let first_safe_day = expired_before.max(self.dataset.clock().today());
+        let mut places = Vec::new();
+        for (index, day) in self.days.iter().enumerate().take_while(|(_, day)| **day < first_safe_day) {
+            let counts = finish_now(ask(numbering.keyspace, &records, users, &Count(Span::one(*day))))?;
+            let users_with_day = counts.iter().enumerate().filter(|(_, count)| count.days > 0);
+            places.extend(users_with_day.map(|(user, _)| user * self.days.len() + index));
+        }
+        Ok(places)
+    }
+
     #[inline]
     fn plan_bits<'p, K: Keyspace>(
         &'p self,

@@ -1,9 +1,9 @@
 //! Taking check-ins back.
 
-use signin_engine::Result;
 use signin_engine::day::Span;
 use signin_engine::keys::Keys;
-use signin_engine::source::finish_now;
+use signin_engine::source::{Unpaused, finish_now};
+use signin_engine::{Result, bits};
 
 use super::one_user::PER_KEY;
 use crate::call::Call;
@@ -13,7 +13,7 @@ use crate::keyspace::Keyspace;
 use crate::reply::Reply;
 use crate::request::{Request, Write};
 use crate::syntax::{CLOCK, HISTORY, NUMBERING, Opt, RANGE, WHO};
-use crate::targets::{self, Target};
+use crate::targets::{self, Place, Target};
 use crate::users::Users;
 use crate::write_plan::{Changed, WritePlan};
 
@@ -55,17 +55,19 @@ impl Write for Clear<'_> {
         finish_now(numbering.look_up(&mut users))?;
 
         let mut own_bits = 0;
-        let mut has_data = false;
+        let mut clears_any = false;
         let periods = |keys: &'p Keys<'p>| keys.covering(self.range);
         targets::each_target(&self.dataset, &numbering, &users, periods, |Target { permit, length, place }| {
             let days = self.range.within(place.period.days);
             plan.clear_bits(permit, &place.keys.pattern, place.bits(days.first), days.len() as u64);
             own_bits += if place.is_own { place.users.len() } else { 0 };
-            has_data |= length > 0;
+            if self.dataset.to_record.is_some() && length > 0 && !clears_any {
+                clears_any = has_any_day(keyspace, &place, days)?;
+            }
             Ok(())
         })?;
-        // A call that finds no key at all may well have the wrong options, and they should not become the rule.
-        if has_data {
+        // A call that clears nothing may well have the wrong options, and they should not become the rule.
+        if clears_any {
             self.dataset.plan_records(keyspace, plan, &[])?;
         }
         Ok(own_bits)
@@ -79,4 +81,14 @@ impl Write for Clear<'_> {
             reply.integer(changed[..own_bits].iter().skip(user).step_by(users).sum::<u32>());
         }
     }
+}
+
+/// Whether any user of `place` has any of `days` there.
+fn has_any_day(keyspace: &impl Keyspace, place: &Place, days: Span) -> Result<bool> {
+    place.keys.with_name(place.period, place.users[0], |name| {
+        Unpaused::run(|unpaused| {
+            let bytes = keyspace.read(unpaused, name)?.unwrap_or_default();
+            Ok(place.bits(days.first).any(|first| bits::any(bytes, first..first.saturating_add(days.len() as u64))))
+        })
+    })
 }

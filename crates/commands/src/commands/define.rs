@@ -1,6 +1,7 @@
 //! Saying once what a pattern's keys mean, and reading that back.
 
-use signin_engine::day::Rest;
+use signin_engine::clock::Clock;
+use signin_engine::day::{Day, MAX_DAYS, Rest};
 use signin_engine::keys::Keys;
 use signin_engine::pattern::Pattern;
 use signin_engine::text::Quoted;
@@ -109,6 +110,7 @@ impl Define<'_> {
         let mut witness = &b""[..];
         let mut layout = layout.clone();
         let mut old_defaults = Vec::new();
+        let mut short_lived_before = None;
         if let Some(old) = &old {
             let old_layout = LayoutOptions::of_record(old, text)?;
             ensure!(
@@ -124,21 +126,46 @@ impl Define<'_> {
             if old_map == map {
                 witness = old.witness();
             }
-            if defaults.is_none() {
-                let words = old.option_words();
-                let mut options = Options::default();
-                read_options(&mut options, text, &words)?;
+            let words = old.option_words();
+            let mut options = Options::default();
+            read_options(&mut options, text, &words)?;
+            short_lived_before = old.short_lived_before();
+            if defaults.is_some() {
+                self.check_shared_origin(text, old_layout.origin, layout.origin)?;
+                short_lived_before = short_lived_before.max(self.first_day_of_longer_keep(&options)?);
+            } else {
                 old_defaults = default_words(&options);
                 // Those defaults may name a key without fields, whose ORIGIN this record holds.
                 layout.origin = layout.origin.or(old_layout.origin.filter(|_| !keys.are_plain()));
             }
         }
         let words = [&layout.words()[..], defaults.unwrap_or(&old_defaults)].concat();
-        let record = Record::new(RecordKind::Defined, witness, &words);
+        let record = Record::new(RecordKind::Defined, short_lived_before, witness, &words);
         if old.as_ref() != Some(&record) {
             plan.set_fields(permit, record.fields());
         }
         Ok(())
+    }
+
+    /// The first pattern's record also holds the `ORIGIN` of the keys without fields that it names.
+    fn check_shared_origin(&self, pattern: &[u8], old: Option<Day>, new: Option<Day>) -> Result<()> {
+        let Some((old, new)) = old.zip(new) else { return Ok(()) };
+        ensure!(
+            self.replaces || old == new,
+            "{} is recorded with ORIGIN {old}, and this would change it to {new}, which changes what stored bits mean; \
+             give the same day, or add REPLACE if that is what you want",
+            Quoted(pattern)
+        );
+        Ok(())
+    }
+
+    /// If this raises or removes the `KEEP` among the `old` options, the first day whose key can't exist yet in any zone.
+    fn first_day_of_longer_keep(&self, old: &Options) -> Result<Option<Day>> {
+        let Some(old_days) = old.number(Opt::Keep, 0..=MAX_DAYS as u64)? else { return Ok(None) };
+        let is_longer = self.dataset.keep.is_none_or(|days| days as u64 > old_days);
+        let keys = &self.dataset.keys;
+        let latest = self.dataset.timeline.clock().map(Clock::latest_today).filter(|day| keys.days().contains(*day));
+        Ok(latest.filter(|_| is_longer).map(|day| keys.key(day).days.last + 1))
     }
 }
 

@@ -12,7 +12,7 @@ use signin_engine::keys::{Keys, User};
 use signin_engine::pattern::is_definable;
 use signin_engine::source::{RosterCheck, Unpaused, cost, pace};
 use signin_engine::text::Quoted;
-use signin_engine::{Result, ensure};
+use signin_engine::{Result, ensure, error};
 
 use crate::call::Call;
 use crate::dataset::{Dataset, NumberingReader, Uses};
@@ -81,8 +81,12 @@ impl<'a> Request<'a> for Forget<'a> {
         let users = Users::parse(call, &dataset)?;
         ensure!(users.list.len() <= MAX_USERS, "the limit is {MAX_USERS} users a call");
         // A key without a user is one user's own if the call names it. In a definition for many users, it is shared.
-        let is_named = |keys: &Keys| call.options.all(Opt::Also).any(|words| words[0] == keys.pattern.text());
-        let also = dataset.also.iter().filter(|keys| keys.need_user() || is_named(keys) || !dataset.keys.need_user());
+        let is_defined = |keys: &Keys| call.defaults.all(Opt::Also).any(|words| words[0] == keys.pattern.text());
+        let also =
+            dataset.also.iter().filter(|keys| keys.need_user() || !is_defined(keys) || !dataset.keys.need_user());
+        if let Some(shared) = also.clone().find(|keys| !keys.need_user() && users.list.len() > 1) {
+            return Err(error!("{} has no %u, so it can't be each of these users' own", Quoted(shared.pattern.text())));
+        }
         let excuses = dataset.excuses.iter().filter(|keys| keys.need_user());
         Ok(Self {
             patterns: std::iter::once(&dataset.keys).chain(also).chain(excuses).cloned().collect(),
@@ -213,8 +217,8 @@ impl<'a> Forget<'a> {
                 let days = self.plan_histories(keys, user, keyspace, plan)?;
                 step.history_days += if index == 0 { days } else { 0 };
             }
-            // A call that finds nothing may well have the wrong options, and they should not become the rule.
-            if !plan.is_empty() {
+            // A call that finds the user in no roster may well have the wrong options, and they should not become the rule.
+            if !step.is_own.is_empty() {
                 self.dataset.plan_records(keyspace, plan, &[])?;
             }
             if self.dataset.numbering.map_name().is_some() && user.bit != User::NO_BIT {

@@ -26,6 +26,8 @@ pub struct Dataset<'a> {
     pub numbering: Numbering<'a>,
     /// For how many days the first pattern's keys are kept after their last day.
     pub keep: Option<i32>,
+    /// Set if the first pattern's keys expire: those of days before this one may have.
+    pub expired_before: Option<Day>,
     /// The first pattern's record.
     pub(super) record: Option<&'a Record>,
     /// Those of the other patterns, in the order of [`Self::all_keys`].
@@ -119,7 +121,7 @@ impl<'a> Dataset<'a> {
     pub fn records<'r>(&'r self, roster_check: Option<&'r dyn RosterCheck>) -> Records<'r> {
         Records {
             keys: &self.keys,
-            older: self.keep.and_then(|days| self.older_days(days)),
+            older: self.older_days(),
             excuses: &self.excuses,
             timeline: &self.timeline,
             roster_check,
@@ -127,12 +129,10 @@ impl<'a> Dataset<'a> {
     }
 
     /// The first pattern's keys expire, so the days before the kept ones come from the user's own history.
-    fn older_days(&self, kept_days: i32) -> Option<OlderDays<'_>> {
-        let history = self.also.iter().find(|keys| keys.pattern.has_user())?;
-        let oldest_kept = self.clock().today() - kept_days;
-        let has_key = self.keys.days().contains(oldest_kept);
-        let before = if has_key { self.keys.key(oldest_kept).days.first } else { oldest_kept };
-        Some(OlderDays { history, before })
+    #[inline]
+    pub fn older_days(&self) -> Option<OlderDays<'_>> {
+        let before = self.expired_before?;
+        Some(OlderDays { history: self.also.iter().find(|keys| keys.pattern.has_user())?, before })
     }
 
     /// Reads the call's `from` and `to`.

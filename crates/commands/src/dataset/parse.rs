@@ -14,6 +14,7 @@ use super::placement::check_slots;
 use super::plain_key::plain_key;
 use crate::call::Call;
 use crate::keyspace::Keyspace;
+use crate::record::Record;
 use crate::syntax::{NUMBERING, Opt};
 
 /// The options that most calls do without.
@@ -38,6 +39,7 @@ impl<'a> Dataset<'a> {
             timeline,
             numbering: Numbering::Direct,
             keep: None,
+            expired_before: None,
             record: call.record,
             further_records: Vec::new(),
             to_record: None,
@@ -74,6 +76,12 @@ impl<'a> Dataset<'a> {
             self.keep.is_none() || self.keys.pattern.layout() != Layout::Plain,
             "KEEP needs a key with date fields; a plain history has no last day"
         );
+        if uses.keep && self.keys.pattern.layout() != Layout::Plain {
+            // Whoever creates a key gives it its expiry, and their zone may be ahead of this call's.
+            let oldest_kept = self.keep.map(|days| self.clock().latest_today() - days);
+            let start_of_key = |day| if self.keys.days().contains(day) { self.keys.key(day).days.first } else { day };
+            self.expired_before = oldest_kept.map(start_of_key).max(call.record.and_then(Record::short_lived_before));
+        }
         Ok(())
     }
 
@@ -92,7 +100,7 @@ impl<'a> Dataset<'a> {
             }
             Ok(all)
         };
-        self.also = patterns(Opt::Also, uses.also || self.keep.is_some())?;
+        self.also = patterns(Opt::Also, uses.also || self.expired_before.is_some())?;
         if !uses.also {
             // A read needs only the history that has the days which KEEP has removed.
             self.also.retain(|keys| keys.pattern.has_user());

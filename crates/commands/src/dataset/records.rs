@@ -62,15 +62,21 @@ impl<'a> Dataset<'a> {
             (given, defined) => given.as_ref().or(defined),
         };
         // A key without fields can have no record, so the first pattern's holds its ORIGIN.
-        let shared_origin = given.origin.or_else(|| defined(0)?.layout.origin);
+        let defined_origin = defined(0).and_then(|record| record.layout.origin);
+        let shared_origin = given.origin.or(defined_origin);
 
         let mut rosters_layout = None;
         for index in 0..recorded.len() {
             let keys = self.keys_at(index);
             let own = defined(index).map(|record| &record.layout);
+            let origin = match own {
+                Some(own) => given.origin.or(own.origin),
+                None if is_in_definition(call, keys) => defined_origin,
+                None => shared_origin,
+            };
             let layout = LayoutOptions {
                 first_bit: given.first_bit.or_else(|| own?.first_bit),
-                origin: own.map_or(shared_origin, |own| given.origin.or(own.origin)),
+                origin,
                 numbering: numbering.cloned(),
             }
             .suiting(keys);
@@ -122,14 +128,8 @@ impl<'a> Dataset<'a> {
             let is_reachable = !keyspace.has_slots() || check_same_slot(text, hashed(call.key)).is_ok();
             let read = || {
                 let record = if uses.records && is_reachable { Record::read(keyspace, text)? } else { None };
-                let is_from_definition = || {
-                    [Opt::Also, Opt::Excuse]
-                        .iter()
-                        .flat_map(|option| call.defaults.all(*option))
-                        .any(|words| words[0] == text)
-                };
                 ensure!(
-                    record.is_some() || !keys.pattern.has_fields() || !is_from_definition(),
+                    record.is_some() || !keys.pattern.has_fields() || !is_in_definition(call, keys),
                     "the definition of {} names {}, whose own record is gone; run SIGNIN.DEFINE again",
                     Quoted(call.key),
                     Quoted(text)
@@ -201,13 +201,19 @@ impl<'a> Dataset<'a> {
                 })? {
                     let witness = witnesses.iter().find(|(other, _)| *other == index);
                     let witness = witness.map(|(_, witness)| witness.to_string()).unwrap_or_default();
-                    let guard = Record::new(RecordKind::Guard, witness.as_bytes(), &layout.words());
+                    let guard = Record::new(RecordKind::Guard, None, witness.as_bytes(), &layout.words());
                     plan.set_fields(keyspace.permit_record(text)?, guard.fields());
                 }
             }
         }
         Ok(())
     }
+}
+
+/// Whether the first pattern's definition names `keys` in `ALSO` or `EXCUSE`.
+fn is_in_definition(call: &Call, keys: &Keys) -> bool {
+    let mut named = [Opt::Also, Opt::Excuse].into_iter().flat_map(|option| call.defaults.all(option));
+    named.any(|words| words[0] == keys.pattern.text())
 }
 
 /// The layout in the first pattern's record. A definition's options are parsed already.

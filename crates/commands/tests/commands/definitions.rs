@@ -210,8 +210,65 @@ proptest! {
 
     #[test]
     fn any_words_come_back_from_a_record(witness: Vec<u8>, words: Vec<Vec<u8>>) {
-        let record = Record::decode(&Record::new(RecordKind::Guard, &witness, &words).encode()).unwrap();
+        let record = Record::decode(&Record::new(RecordKind::Guard, None, &witness, &words).encode()).unwrap();
         prop_assert_eq!((record.kind(), record.witness()), (RecordKind::Guard, &witness[..]));
         prop_assert_eq!(record.option_words().to_vec(), words);
     }
+}
+
+#[test]
+fn a_day_whose_roster_has_expired_is_never_new_again() {
+    for later_keep in ["KEEP 30", ""] {
+        let mut memory = Memory::default();
+        run(&mut memory, "DEFINE k:%F KEEP 2 ALSO u:%u:%Y");
+        // These are the days that have expired, so only the history has them.
+        run(&mut memory, "CHECKIN u:%u:%Y USER 2 DATES 3 today-5 today-4 today-3");
+        run(&mut memory, "CHECKIN k:%F USER 2 DATES 3 today-2 today-1 today");
+        run(&mut memory, &format!("DEFINE k:%F {later_keep} ALSO u:%u:%Y"));
+        assert_eq!(run(&mut memory, "CHECKIN k:%F USER 9 DAY today-4"), "1");
+        assert_eq!(run(&mut memory, "STREAK k:%F USER 2"), "6");
+        assert_eq!(run(&mut memory, "CHECKIN k:%F USERS 2 3 2 DAY today-4 TOTAL"), "1");
+        assert_eq!(run(&mut memory, "CHECKIN k:%F USER 2 DATES 3 today-6 today-5 today-4"), "1");
+    }
+}
+
+#[test]
+fn rosters_from_before_keep_still_count() {
+    let mut memory = Memory::default();
+    run(&mut memory, "CHECKIN k:%F USER 1 DATES 6 today-6 today-5 today-4 today-3 today-2 today-1");
+    run(&mut memory, "DEFINE k:%F KEEP 3 ALSO u:%u:%Y");
+    run(&mut memory, "CHECKIN k:%F USER 1");
+    assert_eq!(run(&mut memory, "STREAK k:%F USER 1"), "7");
+    assert_eq!(run(&mut memory, "CHECKED k:%F USER 1 DAY today-5"), "1");
+}
+
+#[test]
+fn a_write_that_shows_nothing_about_the_layout_records_no_guard() {
+    let mut memory = Memory::default();
+    run(&mut memory, "CHECKIN other:%F USER ann IDS ids");
+    run(&mut memory, "CHECKIN p:%F USER 0 ALSO h:%u:%Y");
+    run(&mut memory, "CHECKIN h:%u:%Y USER 7");
+    assert_eq!(run(&mut memory, "CLEAR p:%F today today USER nobody IDS ids"), "0");
+    run(&mut memory, "FORGET h:%u:%Y USER 7 FIRSTBIT 1");
+    assert_eq!(run(&mut memory, "CHECKIN p:%F USER 0 ALSO h:%u:%Y"), "0");
+}
+
+#[test]
+fn forget_leaves_a_shared_history() {
+    let mut memory = Memory::default();
+    run(&mut memory, "DEFINE s:%F ALSO open:%Y");
+    run(&mut memory, "CHECKIN s:%F USERS 2 1 3");
+    assert_eq!(run(&mut memory, "FORGET s:%F USER 3 ALSO open:%Y"), "1");
+    assert_eq!(run(&mut memory, "CHECKED open:%Y"), "1");
+    refuses(&mut memory, "FORGET t:%F USERS 2 1 3 ALSO open:%Y", "has no %u");
+}
+
+#[test]
+fn a_defined_key_without_fields_keeps_its_origin() {
+    let mut memory = Memory::default();
+    run(&mut memory, "DEFINE o:%F EXCUSE holidays ORIGIN 2025-01-01");
+    run(&mut memory, "CHECKIN holidays ORIGIN 2025-01-01 DAY 2025-01-07");
+    run(&mut memory, "CHECKIN o:%F USER 1 DATES 2 2025-01-06 2025-01-08");
+    assert_eq!(run(&mut memory, "STREAK o:%F USER 1 DAY 2025-01-08 EXCUSE leave:%u ORIGIN 2024-01-01"), "2");
+    refuses(&mut memory, "DEFINE o:%F EXCUSE holidays ORIGIN 2024-01-01", "add REPLACE");
 }

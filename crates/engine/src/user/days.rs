@@ -23,8 +23,8 @@ pub struct Records<'a> {
 #[derive(Clone, Copy)]
 pub struct OlderDays<'a> {
     pub history: &'a Keys<'a>,
-    /// Days before this one are read from the history alone. So is a later day whose own key is missing, as it is when
-    /// the key was given its expiry in another zone, or under a shorter `KEEP`.
+    /// The keys of days before this one may have expired, and may have been created again since for another user. Such a
+    /// day counts if its key or the history has it. A later day is read from the history only if its key is missing.
     pub before: Day,
 }
 
@@ -79,7 +79,12 @@ impl<'t, S: Source> UserDays<'t, S> {
     fn back_with_history(&mut self, span: Span) -> Result<Word> {
         let (history, first_kept) = &mut **self.older.as_mut().expect("there is a history");
         if span.last < *first_kept {
-            return history.back(&self.reading, span);
+            let mut word = history.back(&self.reading, span)?;
+            // A key from before KEEP was given never expires, and may have days that the history lacks.
+            if word.bits != lowest(word.len) {
+                word.bits |= self.checkins.exactly(&self.reading, word.span())?.bits;
+            }
+            return Ok(word);
         }
         let mut word = self.checkins.back(&self.reading, Span::new(span.first.max(*first_kept), span.last))?;
         let missing = self.checkins.days_without_a_key(word);
