@@ -126,6 +126,11 @@ impl Keyspace for ServerKeyspace<'_> {
         Ok((permit, bytes))
     }
 
+    #[inline]
+    fn check_may_write(&self, name: &[u8]) -> Result<()> {
+        self.0.check_rights(name, Access::Write, ValueType::Hash).map(drop)
+    }
+
     fn permit_hash(&self, name: &[u8]) -> Result<Permit> {
         Ok(self.0.open(name, Access::Write, ValueType::Hash)?.1)
     }

@@ -5,6 +5,7 @@ Each part starts servers of its own. Times of single commands are the server's o
 
 import argparse
 import multiprocessing
+import random
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -76,13 +77,25 @@ def memory(users: int) -> None:
 def growth(users: int) -> None:
     """From nothing to `users` in batches, and then on with other sizes of call."""
     with Server(OPTIONS) as server:
-        steps = [(1, 30_000), (1000, users - 30_000), (1, 30_000), (4000, 400_000)]
+        steps = [(1, 30_000), (250, users - 30_000), (1, 30_000), (1000, 200_000), (4000, 400_000)]
         done = 0
         for batch, count in steps:
             seconds = grow(server, number, range(done, done + count), batch)
             print(f"{done:,} to {done + count:,} users, {batch} a call: ", end="")
             print(f"{count / seconds / 1e6:.2f} million a second, {slow_commands(server)}")
             done += count
+
+
+def history(_: int) -> None:
+    """The server's side of an import: ten rows for each of a million users, in calls of one day and 2,000 users."""
+    texts = list(map(number, range(1_000_000)))
+    draw = random.Random(1)
+    with Server(OPTIONS) as server, Wire(server) as wire:
+        seconds = 0.0
+        for day in range(1, 11):
+            options = ROSTERS, "IDS", MAP, "DAY", f"2025-01-{day:02}", "TOTAL", "USERS", 2000
+            seconds += wire.run(encode(("SIGNIN.CHECKIN", *options, *draw.choices(texts, k=2000)) for _ in range(500)))
+        print(f"importing 10,000,000 rows: {10 / seconds:.2f} million a second, {slow_commands(server)}")
 
 
 def conversion(users: int) -> None:
@@ -142,7 +155,7 @@ def reshard(users: int) -> None:
             move.target.call("UNLINK", MAP, *move.target.admin.scan_iter(parts_pattern(MAP), 1000))
 
 
-PARTS = {part.__name__: part for part in (memory, growth, conversion, reshard)}
+PARTS = {part.__name__: part for part in (memory, growth, history, conversion, reshard)}
 
 
 def main() -> None:

@@ -30,12 +30,12 @@ pub struct Enrolled<'a> {
 #[inline]
 pub async fn search_unwitnessed(dataset: &Dataset<'_>, keyspace: &impl Keyspace) -> Result<Prepared> {
     let mut written = dataset.written_rosters().peekable();
-    if written.peek().is_some() && written.all(|(index, _)| dataset.has_witness(index)) {
+    if written.peek().is_some() && written.all(|(index, _)| dataset.witness_at(index).is_some()) {
         return Ok(Prepared::Ready);
     }
     let numbering = dataset.reader(keyspace);
     let is_new = !numbering.with_map(0, |map| Ok(map.exists()))?;
-    let is_searched = |index| is_new || index <= dataset.also.len() && !dataset.has_witness(index);
+    let is_searched = |index| is_new || index <= dataset.also.len() && dataset.witness_at(index).is_none();
     let searched = dataset.all_keys().enumerate().filter(|(index, keys)| keys.are_rosters() && is_searched(*index));
     let patterns: Vec<_> = searched.map(|(_, keys)| &keys.pattern).collect();
     if patterns.is_empty() {
@@ -82,19 +82,26 @@ pub fn enrol<'a, K: Keyspace>(
     plan: &mut WritePlan<K>,
 ) -> Result<Enrolled<'a>> {
     // Whether a call is allowed must not depend on whether its users are new.
-    numbering.keyspace.permit_hash(numbering.map_name())?;
+    numbering.keyspace.check_may_write(numbering.map_name())?;
     let mut bits: SmallVec<[u64; 1]> = smallvec![0; users.len()];
     let mut witnesses = Witnesses::new();
     let mut newcomers = 0;
+    let is_witnessed = |index, bit| dataset.witness_at(index).is_some_and(|witness| witness.covers(bit));
     let changes = numbering.with_map(users.len(), |map| {
+        // Most check-ins are of one user whom the map and the patterns know, and need no edit.
+        if let [user] = users
+            && map.unconverted() == 0
+            && let Some(bit) = map.bit(user.text)?
+            && dataset.written_rosters().all(|(index, _)| is_witnessed(index, bit))
+        {
+            bits[0] = bit;
+            return Ok(Vec::new());
+        }
         let mut edit = Edit::assign(map, users.iter().map(|user| user.text), &mut bits)?;
         newcomers = edit.users() - map.users();
         let highest = bits.iter().copied().max().unwrap_or(0);
-        for (index, keys) in dataset.written_rosters() {
-            let witness = dataset.witness_at(index)?;
-            if !witness.is_some_and(|witness| witness.covers(highest)) {
-                witnesses.push((index, edit.witness(keys.pattern.text(), witness.as_ref())?));
-            }
+        for (index, keys) in dataset.written_rosters().filter(|(index, _)| !is_witnessed(*index, highest)) {
+            witnesses.push((index, edit.witness(keys.pattern.text(), dataset.witness_at(index).as_ref())?));
         }
         Ok(edit.into_changes())
     })?;
@@ -103,7 +110,8 @@ pub fn enrol<'a, K: Keyspace>(
         check_recent_rosters(dataset, numbering, first_day)?;
     }
     plan.change_map(numbering.keyspace, numbering.map_name(), changes)?;
-    let users = users.iter().zip(bits).map(|(user, bit)| User { bit, ..*user }).collect();
+    let mut users = SmallVec::<[User; 1]>::from_slice(users);
+    users.iter_mut().zip(bits).for_each(|(user, bit)| user.bit = bit);
     Ok(Enrolled { users, witnesses })
 }
 

@@ -170,6 +170,9 @@ pub trait Keyspace: Source {
     /// Checks that the string at `name` could be written. Also returns its bytes, or `None` if there is no such key.
     fn permit_string<'t>(&'t self, unpaused: &'t Unpaused, name: &[u8]) -> Result<(Self::Permit, Option<&'t [u8]>)>;
 
+    /// Checks only the caller's right to write the hash at `name`.
+    fn check_may_write(&self, name: &[u8]) -> Result<()>;
+
     /// Checks that the hash at `name` could be written.
     fn permit_hash(&self, name: &[u8]) -> Result<Self::Permit>;
 

@@ -273,6 +273,10 @@ impl Keyspace for Memory {
         Ok((name.to_vec(), self.read(unpaused, name)?))
     }
 
+    fn check_may_write(&self, _: &[u8]) -> Result<()> {
+        Ok(())
+    }
+
     fn permit_hash(&self, name: &[u8]) -> Result<Vec<u8>> {
         Unpaused::run(|unpaused| self.hash(unpaused, name).map(|_| name.to_vec()))
     }

@@ -66,28 +66,29 @@ struct Decoded {
     words: Vec<Range<usize>>,
     kind: RecordKind,
     short_lived_before: Option<Day>,
+    witness: Option<Witness>,
 }
 
 impl Record {
-    /// `witness` is empty if there is none.
     pub fn new(
         kind: RecordKind,
         short_lived_before: Option<Day>,
-        witness: &[u8],
+        witness: Option<Witness>,
         options: &[impl AsRef<[u8]>],
     ) -> Self {
         let day = short_lived_before.map(|day| format!(" {day}")).unwrap_or_default();
         let first = [kind.word(), day.as_bytes()].concat();
         let mut value = Vec::new();
         let mut words = Vec::new();
-        for word in [&first, witness].into_iter().chain(options.iter().map(AsRef::as_ref)) {
+        let witness_text = witness.map(|witness| witness.to_string()).unwrap_or_default();
+        for word in [&first, witness_text.as_bytes()].into_iter().chain(options.iter().map(AsRef::as_ref)) {
             value.extend_from_slice(format!("{}:", word.len()).as_bytes());
             words.push(value.len()..value.len() + word.len());
             value.extend_from_slice(word);
             value.push(b',');
         }
         value.extend(checksum_of(&value));
-        Self(Rc::new(Decoded { value, words, kind, short_lived_before }))
+        Self(Rc::new(Decoded { value, words, kind, short_lived_before, witness }))
     }
 
     /// Reads the value of a record's field. `None` if it is not one that [`Self::encode`] wrote.
@@ -117,14 +118,18 @@ impl Record {
             let comma = body.len() - rest.len() - 1;
             words.push(comma - length..comma);
         }
-        let [first, _witness, ..] = &words[..] else { return None };
+        let [first, witness, ..] = &words[..] else { return None };
+        let witness = match &body[witness.clone()] {
+            [] => None,
+            text => Some(Witness::parse(text)?),
+        };
         let first = &body[first.clone()];
         let (kind, short_lived_before) = match split_once(first, b' ') {
             Some((kind, day)) => (kind, Some(Day::from_iso(day)?)),
             None => (first, None),
         };
         let kind = [RecordKind::Defined, RecordKind::Guard].into_iter().find(|known| known.word() == kind)?;
-        Some(Self(Rc::new(Decoded { value: value.to_vec(), words, kind, short_lived_before })))
+        Some(Self(Rc::new(Decoded { value: value.to_vec(), words, kind, short_lived_before, witness })))
     }
 
     pub fn encode(&self) -> Vec<u8> {
@@ -166,29 +171,15 @@ impl Record {
         self.0.short_lived_before
     }
 
-    /// What the record remembers of the pattern's ID map. It is empty until the pattern takes a bit from one.
+    /// What the record remembers of the pattern's ID map, once the pattern has taken a bit from one.
     #[inline]
-    pub fn witness(&self) -> &[u8] {
-        &self.0.value[self.0.words[1].clone()]
-    }
-
-    #[inline]
-    pub fn has_witness(&self) -> bool {
-        !self.witness().is_empty()
-    }
-
-    /// The witness in the record of `pattern`, if it has one.
-    #[inline]
-    pub fn parse_witness(&self, pattern: &[u8]) -> Result<Option<Witness>> {
-        match self.witness() {
-            [] => Ok(None),
-            text => Witness::parse(text).map(Some).ok_or_else(|| damaged(pattern)),
-        }
+    pub fn witness(&self) -> Option<Witness> {
+        self.0.witness
     }
 
     /// The same record with another witness.
-    pub fn with_witness(&self, witness: &Witness) -> Self {
-        Self::new(self.kind(), self.short_lived_before(), witness.to_string().as_bytes(), &self.option_words())
+    pub fn with_witness(&self, witness: Witness) -> Self {
+        Self::new(self.kind(), self.short_lived_before(), Some(witness), &self.option_words())
     }
 
     /// The options, as `SIGNIN.DESCRIBE` shows them.

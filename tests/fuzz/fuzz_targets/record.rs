@@ -13,7 +13,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         assert_eq!(record.encode(), checked);
     }
 
-    let record = Record::new(RecordKind::Defined, None, b"", &words(input));
+    let record = Record::new(RecordKind::Defined, None, None, &words(input));
     let [field, value] = record.fields().try_into().expect("a record has one field");
     let mut memory = Memory::default();
     for pattern in ["s:%F", "h:%u"] {

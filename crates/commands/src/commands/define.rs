@@ -107,7 +107,7 @@ impl Define<'_> {
         let text = keys.pattern.text();
         let permit = keyspace.permit_hash(text)?;
         let old = Record::read(keyspace, text)?;
-        let mut witness = &b""[..];
+        let mut witness = None;
         let mut layout = layout.clone();
         let mut old_defaults = Vec::new();
         let mut short_lived_before = None;

@@ -286,9 +286,9 @@ impl<'a> Forget<'a> {
                 // The record is read again, since the call may have paused.
                 let pattern = keys.pattern.text();
                 let Some(record) = Record::read(keyspace, pattern)? else { continue };
-                let Some(witness) = record.parse_witness(pattern)? else { continue };
+                let Some(witness) = record.witness() else { continue };
                 map.check_witness(pattern, &witness)?;
-                records.push((pattern, record.with_witness(&edit.witness(pattern, Some(&witness))?)));
+                records.push((pattern, record.with_witness(edit.witness(pattern, Some(&witness))?)));
             }
             Ok(edit.into_changes())
         })?;

@@ -187,7 +187,7 @@ impl<'a> Dataset<'a> {
         for (index, witness) in witnesses {
             if let Some(record) = self.record_at(*index) {
                 let permit = keyspace.permit_record(self.keys_at(*index).pattern.text())?;
-                plan.set_fields(permit, record.with_witness(witness).fields());
+                plan.set_fields(permit, record.with_witness(*witness).fields());
             }
         }
         let Some(layout) = &self.to_record else { return Ok(()) };
@@ -199,9 +199,8 @@ impl<'a> Dataset<'a> {
                 if Unpaused::run(|unpaused| {
                     keyspace.record(unpaused, text).map(|key| matches!(key, RecordKey::Missing))
                 })? {
-                    let witness = witnesses.iter().find(|(other, _)| *other == index);
-                    let witness = witness.map(|(_, witness)| witness.to_string()).unwrap_or_default();
-                    let guard = Record::new(RecordKind::Guard, None, witness.as_bytes(), &layout.words());
+                    let witness = witnesses.iter().find(|(other, _)| *other == index).map(|(_, witness)| *witness);
+                    let guard = Record::new(RecordKind::Guard, None, witness, &layout.words());
                     plan.set_fields(keyspace.permit_record(text)?, guard.fields());
                 }
             }

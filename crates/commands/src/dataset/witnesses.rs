@@ -17,22 +17,17 @@ impl<'a> Dataset<'a> {
         self.written().enumerate().filter(|(_, keys)| keys.are_rosters())
     }
 
-    #[inline]
-    pub fn has_witness(&self, index: usize) -> bool {
-        self.record_at(index).is_some_and(|record| record.has_witness())
-    }
-
     /// The witness of the `index`-th of [`Self::all_keys`].
     #[inline]
-    pub fn witness_at(&self, index: usize) -> Result<Option<Witness>> {
-        self.record_at(index).map_or(Ok(None), |record| record.parse_witness(self.keys_at(index).pattern.text()))
+    pub fn witness_at(&self, index: usize) -> Option<Witness> {
+        self.record_at(index)?.witness()
     }
 
     /// Fails if `map` is not the one that the call's patterns were written with, or is an older copy of it.
     #[inline]
     pub(super) fn check_witnesses(&self, map: &IdMap<impl Store>) -> Result<()> {
         for index in 0..=self.further_records.len() {
-            if let Some(witness) = self.witness_at(index)? {
+            if let Some(witness) = self.witness_at(index) {
                 map.check_witness(self.keys_at(index).pattern.text(), &witness)?;
             }
         }

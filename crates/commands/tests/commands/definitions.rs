@@ -3,6 +3,7 @@
 use proptest::prelude::*;
 use signin_commands::memory::{Memory, Stored};
 use signin_commands::record::{Record, RecordKind};
+use signin_engine::ids::Witness;
 
 use crate::support::{refuses, run, seeded};
 
@@ -209,9 +210,10 @@ proptest! {
     #![proptest_config(seeded())]
 
     #[test]
-    fn any_words_come_back_from_a_record(witness: Vec<u8>, words: Vec<Vec<u8>>) {
-        let record = Record::decode(&Record::new(RecordKind::Guard, None, &witness, &words).encode()).unwrap();
-        prop_assert_eq!((record.kind(), record.witness()), (RecordKind::Guard, &witness[..]));
+    fn any_words_come_back_from_a_record(number: Option<u32>, words: Vec<Vec<u8>>) {
+        let witness = number.map(|number| Witness::parse(format!("{number} 0 7 {number}").as_bytes()).unwrap());
+        let record = Record::decode(&Record::new(RecordKind::Guard, None, witness, &words).encode()).unwrap();
+        prop_assert_eq!((record.kind(), record.witness()), (RecordKind::Guard, witness));
         prop_assert_eq!(record.option_words().to_vec(), words);
     }
 }

@@ -232,11 +232,16 @@ impl<'a> IndexPart<'a> {
 pub struct NewIndexPart {
     pub node: Node,
     bytes: Vec<u8>,
+    /// A bit for each empty slot. Finding one here takes no guess by the processor, which makes a split much quicker.
+    empty: Vec<u64>,
 }
 
 impl NewIndexPart {
     pub fn new(node: Node, size: usize) -> Self {
-        Self { node, bytes: vec![0; size] }
+        let slots = (size - SEAL_SIZE) / SLOT_SIZE;
+        let mut empty = vec![u64::MAX; slots / 64];
+        empty.push((1 << (slots % 64)) - 1);
+        Self { node, bytes: vec![0; size], empty }
     }
 
     pub fn view(&self) -> IndexPart<'_> {
@@ -245,8 +250,16 @@ impl NewIndexPart {
 
     #[inline]
     pub fn insert(&mut self, user: Indexed) -> Result<(), Full> {
-        let view = self.view();
-        let (place, _) = view.round_from(view.home(user.hash)).find(|(_, user)| user.is_none()).ok_or(Full)?;
+        let home = self.view().home(user.hash);
+        let place = match self.empty[home / 64] >> (home % 64) {
+            0 => {
+                let mut later = (home / 64 + 1..self.empty.len()).chain(0..=home / 64);
+                let word = later.find(|word| self.empty[*word] != 0).ok_or(Full)?;
+                64 * word + self.empty[word].trailing_zeros() as usize
+            }
+            from_home => home + from_home.trailing_zeros() as usize,
+        };
+        self.empty[place / 64] &= !(1 << (place % 64));
         self.bytes[SEAL_SIZE..].as_chunks_mut().0[place] = self.node.encode(user);
         Ok(())
     }

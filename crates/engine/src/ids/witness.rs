@@ -7,7 +7,7 @@
 use std::fmt;
 
 use super::head::{Head, Seat};
-use crate::text::decimal;
+use crate::text::{decimal, split_once};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Witness {
@@ -21,13 +21,14 @@ impl Witness {
     /// Reads the text that `Display` writes.
     #[inline]
     pub fn parse(text: &[u8]) -> Option<Self> {
-        let mut numbers = text.split(|byte| *byte == b' ').map(decimal);
-        let witness = Self {
-            users: numbers.next()??.try_into().ok()?,
-            seat_number: numbers.next()??.try_into().ok()?,
-            seat: Seat { revision: numbers.next()??, owner: numbers.next()?? },
-        };
-        numbers.next().is_none().then_some(witness)
+        let (users, rest) = split_once(text, b' ')?;
+        let (seat_number, rest) = split_once(rest, b' ')?;
+        let (revision, owner) = split_once(rest, b' ')?;
+        Some(Self {
+            users: decimal(users)?.try_into().ok()?,
+            seat_number: decimal(seat_number)?.try_into().ok()?,
+            seat: Seat { revision: decimal(revision)?, owner: decimal(owner)? },
+        })
     }
 
     /// Whether the map had given out `bit` already. A write of any other bit needs a new witness.
