@@ -117,6 +117,10 @@ impl Acl {
         }
     }
 
+    pub fn command(&self) -> &'static Declaration {
+        self.command
+    }
+
     #[inline]
     pub fn is_unlisted(&self) -> bool {
         self.is_unlisted.get()

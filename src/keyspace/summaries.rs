@@ -20,6 +20,10 @@ impl Host for ServerKeyspace<'_> {
         self.0.context().database()
     }
 
+    fn command(&self) -> &str {
+        self.0.acl.command().name
+    }
+
     /// A call that can't pause has a limit on its work, and whether it stays within that must not depend on what was
     /// asked before. So it uses no summaries.
     fn allows_summaries(&self) -> bool {

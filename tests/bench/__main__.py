@@ -23,7 +23,7 @@ SUITES: dict[str, list[Callable[[Server, Wire], Table]]] = {
     "user-shapes": [user_shapes.shapes],
     "shapes": [partial(population.shapes, rosters=rosters) for rosters in population.SHAPES[:-1]],
     "decade": [partial(population.shapes, rosters=population.SHAPES[-1])],
-    "summaries": [summaries.twelve, summaries.costs],
+    "summaries": [summaries.twelve, summaries.waits, summaries.write_costs],
     "summaries-replica": [summaries.on_a_replica],
     "summaries-history": [summaries.longer_history],
     "clients": [interfaces.compare],

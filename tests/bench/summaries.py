@@ -4,6 +4,7 @@ import datetime
 import statistics
 import subprocess
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
@@ -11,8 +12,8 @@ import numpy as np
 
 from tests.bench.data import PATTERN, Rosters
 from tests.bench.population import longest_wait
-from tests.bench.race import Table, digits, duration, race, ratio, require_equal
-from tests.bench.wire import Command, Wire, encode
+from tests.bench.race import Table, digits, duration, ratio, require_equal
+from tests.bench.wire import Wire, encode
 from tests.harness import CLI, Server
 from tests.support.clock import noon_zone
 
@@ -20,6 +21,7 @@ USERS = 100_000_000
 CHECKINS = 4000
 MAKE_UPS = 10
 WARM_ROUNDS = 9
+WRITES = 10_000
 MAU = "ACTIVE today-29 today"
 QUESTIONS = [
     "ACTIVE today today",
@@ -72,6 +74,7 @@ class Dashboard:
         self.users = users
         self.random = np.random.default_rng()
         self.replies: list[bytes] = []
+        self.memory = 0
         reader.call("CONFIG", "SET", "signin.timezone", noon_zone())
 
     def check_in(self, back: int, count: int) -> None:
@@ -135,37 +138,50 @@ def report_times(server: Server) -> list[float]:
     return times
 
 
-def write_rates(wire: Wire, users: int) -> list[float]:
-    """Pipelined SETs and CHECKINs a second."""
-    count = 50_000
-    some = np.random.default_rng(1).integers(users, size=count).tolist()
-    sets: list[Command] = [("SET", f"other:{{b}}:{user % 1000}", user) for user in some]
-    checkins: list[Command] = [("SIGNIN.CHECKIN", PATTERN, "USER", user) for user in some]
-    clears = encode(("SIGNIN.CLEAR", PATTERN, "today", "today", "USER", user) for user in some)
-    return [count / seconds for seconds in race(wire, [encode(sets), encode(checkins)], reset=clears)[0]]
-
-
-def costs(server: Server, wire: Wire, users: int = USERS) -> Table:
-    """What summaries cost other clients. The rosters must be loaded."""
-    table = Table("The cost of summaries", ["work", "without", "with"])
+def waits(server: Server, wire: Wire) -> Table:
+    """How long building and freeing make other clients wait. The rosters must be loaded."""
+    table = Table("Other clients, and summaries", ["work", "without", "with"])
     everything = b"".join(map(payload, QUESTIONS))
-    rates = write_rates(wire, users)
     wait = longest_wait(server, wire, everything)
     with summaries_on(server):
         wire.run(everything)
         table.row("longest wait while building", duration(wait), duration(longest_wait(server, wire, everything)))
-        rates_with = write_rates(wire, users)
-        server.call("CONFIG", "SET", "maxmemory", 1 << 40)
-        rates_limited = write_rates(wire, users)
-        server.call("CONFIG", "SET", "maxmemory", 0)
         start = time.perf_counter()
     longest = time.perf_counter() - start
     while time.perf_counter() < start + 0.5:
         longest = max(longest, wire.run(b""))
     table.row("longest wait while freeing", "", duration(longest))
-    for name, without, *others in zip(["SET", "CHECKIN"], rates, rates_with, rates_limited, strict=True):
-        for note, rate in zip(["", ", with maxmemory"], others, strict=True):
-            table.row(f"{name} a second{note}", digits(without), f"{digits(rate)} ({rate / without - 1:+.0%})")
+    return table
+
+
+def write_costs(server: Server, wire: Wire, users: int = USERS) -> Table:
+    """What writes pay does not depend on how many summaries there are, so a few are turned on and off in turn."""
+    load(server, users, 30)
+    some = np.random.default_rng(1).integers(users, size=WRITES).tolist()
+    sets = encode(("SET", f"other:{{b}}:{user % 1000}", user) for user in some)
+    checkins = encode(("SIGNIN.CHECKIN", PATTERN, "USER", user) for user in some)
+    batches = [some[start : start + 1000] for start in range(0, WRITES, 1000)]
+    clear = encode(("SIGNIN.CLEAR", PATTERN, "today", "today", "USERS", len(batch), *batch) for batch in batches)
+    times: dict[tuple[str, str], list[float]] = defaultdict(list)
+
+    def write(setting: str) -> None:
+        for _ in range(5):
+            wire.run(clear)
+            times["SET", setting].append(wire.run(sets))
+            times["CHECKIN", setting].append(wire.run(checkins))
+
+    for _ in range(9):
+        write("without")
+        with summaries_on(server):
+            wire.run((payload(MAU) + payload("LIFECYCLE today-6 today")) * 2)
+            write("with")
+            server.call("CONFIG", "SET", "maxmemory", 1 << 40)
+            write("with, and maxmemory")
+            server.call("CONFIG", "SET", "maxmemory", 0)
+    table = Table("Pipelined writes a second, and summaries", ["command", "without", "with", "with, and maxmemory"])
+    for name in ("SET", "CHECKIN"):
+        without, *others = (WRITES / statistics.median(times[name, setting]) for setting in table.columns[1:])
+        table.row(name, digits(without), *(f"{digits(rate)} ({rate / without - 1:+.0%})" for rate in others))
     return table
 
 

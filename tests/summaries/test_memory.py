@@ -43,6 +43,12 @@ def test_only_a_repeated_question_gets_a_summary_and_no_key_is_written(warm, db,
     assert warm.info("persistence")["rdb_changes_since_last_save"] == writes
 
 
+def test_another_command_on_the_same_days_is_no_repeat(warm, db, data):
+    for command in ["TIERS", "FREQUENCY"]:
+        db(f"SIGNIN.{command} {data.pattern} today-29 today")
+    assert stat(warm, "memory") == 0
+
+
 def test_they_take_at_most_a_fifth_and_info_tells_how_much(warm, db, data):
     before = used(warm)
     for question in data.questions() * 2:

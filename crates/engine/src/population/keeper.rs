@@ -59,7 +59,7 @@ impl<'a, S: Source> Population<'a, S> {
         let is_worth_it =
             || rosters.len() <= MAX_INPUTS && finished().map(|input| input.len).sum::<usize>() >= MIN_BYTES;
         let visit = self.summaries.filter(|visit| is_worth_it() && visit.host.allows_summaries()).filter(|visit| {
-            let mut recipe = Recipe::of((question, visit.host.database()));
+            let mut recipe = Recipe::of((question, visit.host.command(), visit.host.database()));
             finished().for_each(|input| visit.host.with_name(*input, &mut |name| recipe.add(name)));
             let is_repeated = visit.host.store().is_repeated(&recipe);
             if !is_repeated {

@@ -15,6 +15,9 @@ pub trait Host {
     /// The number of the call's database.
     fn database(&self) -> i32;
 
+    /// The name of the call's command. A question counts as repeated only if the same command asked it before.
+    fn command(&self) -> &str;
+
     /// Whether this call may use summaries. It is asked once the call has opened a key.
     fn allows_summaries(&self) -> bool;
 

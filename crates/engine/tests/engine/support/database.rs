@@ -147,6 +147,10 @@ impl Host for Call<'_> {
         0
     }
 
+    fn command(&self) -> &str {
+        "any"
+    }
+
     fn allows_summaries(&self) -> bool {
         true
     }
