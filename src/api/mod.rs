@@ -20,12 +20,14 @@ macro_rules! newer_api {
 
 mod context;
 mod global;
+mod key_events;
 mod log;
 mod server;
 mod strings;
 
 pub use context::{CallMode, Context};
 pub use global::{Global, ServerLock};
+pub use key_events::{hears_of_all_new_keys, subscribe_to_keys};
 pub use log::{guarded, warn};
 pub use server::{FAILED, OK, find_function, is_valkey, now_in_milliseconds, since_7_2};
 pub use strings::{Argument, c_string, number_string, own_string, server_string};

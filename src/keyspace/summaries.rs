@@ -7,7 +7,7 @@ use signin_engine::source::Input;
 use signin_engine::summaries::{Host, KeptBitmap, Store};
 
 use super::gate::{self, ServerKeyspace, SummaryUse};
-use crate::api::ServerLock;
+use crate::api::{ServerLock, hears_of_all_new_keys};
 use crate::summaries;
 
 impl Host for ServerKeyspace<'_> {
@@ -56,6 +56,10 @@ impl Host for ServerKeyspace<'_> {
     fn begin_watching(&self) {
         self.0.summary_use.set(SummaryUse::Begun);
         summaries::begin_watching(self.0.context());
+    }
+
+    fn tells_of_all_new_keys(&self) -> bool {
+        hears_of_all_new_keys()
     }
 
     fn rights(&self) -> Option<Vec<u8>> {

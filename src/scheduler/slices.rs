@@ -133,6 +133,7 @@ unsafe extern "C" fn on_timer(timer: *mut raw::RedisModuleCtx, _: *mut c_void) {
         SLICES.with(lock, |slices| slices.timer = Timer::Idle);
         events::unwatch_keys(timer);
     } else {
+        events::watch_keys(timer);
         // SAFETY: the module is never unloaded, so the callback stays valid.
         unsafe { api!(RedisModule_EventLoopAddOneShot)(Some(on_one_shot), null_mut()) };
     }

@@ -10,7 +10,7 @@ use signin_engine::bits::byte_of;
 use signin_engine::summaries::Change;
 
 use super::state::store;
-use crate::api::{Context, OK, guarded};
+use crate::api::{Context, OK, guarded, subscribe_to_keys};
 
 /// Any class can concern a string or its absence: SUNIONSTORE over one is an event of sets.
 const KEY_EVENTS: NotifyEvent = NotifyEvent::ALL.union(NotifyEvent::LOADED);
@@ -22,8 +22,7 @@ static OWN_WRITE: AtomicPtr<raw::RedisModuleString> = AtomicPtr::new(null_mut())
 /// A subscription costs every write on the server a callback, so there is none before the first summary.
 pub fn subscribe(context: Context) {
     if !IS_SUBSCRIBED.swap(true, Relaxed) {
-        // SAFETY: the context is valid.
-        unsafe { api!(RedisModule_SubscribeToKeyspaceEvents)(context.raw(), KEY_EVENTS.bits(), Some(key_event)) };
+        subscribe_to_keys(context, KEY_EVENTS, key_event);
     }
 }
 

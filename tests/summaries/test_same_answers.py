@@ -82,7 +82,8 @@ def test_on_a_cluster_whose_slot_leaves_and_returns(closing, cold, way):
         readers = Twins(replica, cold)
         readers.warm("READONLY")
         # The other node's summaries know nothing of this day, which is earlier than any so far.
-        twins.run(["SET", data.key(1000 + trip), data.bitmap()])
+        twins.run(["SET", data.key(1000 + trip), data.bitmap(data.size + trip)])
+        twins.run(["SETRANGE", data.key(0), data.size, b"\xff" * 4])
         for step in range(12):
             # At first the same keys have other bytes, so that the old summaries are found again.
             twins.run(*data.any_write() if step > 5 and trip > 1 else [["SET", data.key(step + 1), data.bitmap()]])
@@ -137,6 +138,21 @@ def test_data_that_is_loaded_from_a_file(warmed):
     twins.ask(*data.questions()[:3])
     twins.run("DEBUG RELOAD NOSAVE")
     twins.ask(*data.questions()[:3] * 2)
+
+
+def test_a_roster_that_is_renamed_to_a_day_before_the_first(warmed):
+    data, twins = warmed
+    before = twins.warm(data.questions()[1])
+    twins.run(["SET", data.spare, b"\xff" * data.size], ["RENAME", data.spare, data.key(2000)])
+    twins.ask(data.questions()[1])
+    assert twins.warm(data.questions()[1]) != before
+
+
+@pytest.mark.parametrize("command", ["MOVE key 1", "COPY key key DB 1"])
+def test_a_client_stays_in_its_database_while_keys_are_watched(warmed, command):
+    _, twins = warmed
+    twins.warm.pipeline("SET key value", command)
+    assert " db=0 " in twins.warm("CLIENT INFO")
 
 
 def test_a_key_of_another_type_before_the_first_roster(warmed):

@@ -42,7 +42,9 @@ class Data:
         return (self.random.getrandbits(8 * size) | self.random.getrandbits(8 * size)).to_bytes(size)
 
     def load(self):
-        return [["SET", key, self.bitmap()] for key in [self.filter, *map(self.key, range(DAYS))]]
+        """Each roster is a byte longer than the one before, so that every day has new users."""
+        rosters = [["SET", self.key(back), self.bitmap(self.size - back)] for back in range(DAYS)]
+        return [["SET", self.filter, self.bitmap()], *rosters]
 
     def questions(self):
         month = "today-29 today"
@@ -92,7 +94,7 @@ class Data:
         # With other keys a question has other summaries, so these are rare, or few would ever be used again.
         comings_and_goings = [
             [["SIGNIN.CHECKIN", self.pattern, "DAY", str(self.day(500 + back)), "USERS", len(users), *users]],
-            [["SETBIT", self.key(DAYS + back), user, 1]],
+            [["SETRANGE", self.key(DAYS + back), self.size - 8, self.bitmap(8)]],
             [["DEL", key]],
             [["PEXPIREAT", key, 1]],
         ]

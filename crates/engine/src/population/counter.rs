@@ -138,12 +138,15 @@ impl<'b, 'a> Counter<'b, 'a> {
         }
     }
 
-    /// Fills in the histogram `N` counts at a time. Few users have long streaks, so once it is quicker to look at those
+    /// Fills in the histogram `N` counts at a time. Few users have high counts, so once it is quicker to look at those
     /// who are left one by one, it does that.
     async fn histogram_by<const N: usize>(&self, mask: &Set<'a>, totals: &mut [u64]) -> Result<()> {
         let bytes = self.block.lines * LINE;
-        // With one or two steps there is little to save, and counting the users would cost as much.
-        let mut users_left = if self.most < 2 * N { u64::MAX } else { self.block.count(mask).await? };
+        let mut users_left = match mask {
+            _ if self.most < N => u64::MAX,
+            Set::Everyone => bytes as u64 * 8,
+            _ => self.block.count(mask).await?,
+        };
         for first in (0..=self.most).step_by(N) {
             let steps_left = (self.most - first) / N + 1;
             if users_left <= (steps_left * bytes / BYTES_A_USER) as u64 {

@@ -29,6 +29,8 @@ pub(super) const MIN_BYTES: usize = 256 << 10;
 /// A question about more rosters gets none, because they are all gone over without a pause. This also keeps a counter
 /// within the planes that one kernel can take.
 const MAX_INPUTS: usize = 4000;
+/// The most bytes of built sets that stay in the CPU's second-level cache beside the inputs that pass through it.
+const CACHED_SETS: usize = 320 << 10;
 /// A union of many days is kept in two steps, so that a make-up doesn't have the whole history read again. The second
 /// step has from one to three times this many days.
 const RECENT_DAYS: usize = 16;
@@ -98,7 +100,9 @@ impl<S: Source> Keeper<'_, '_, S> {
             piece.counts = vec![0; cells];
             fold(block, &mut piece.counts).await
         };
-        refresh.run(Workload { tally_bytes: cells * size_of::<u64>(), ..workload }, compute).await?;
+        // A pass with few inputs would take blocks so long that the sets which it holds don't stay in the cache.
+        let preferred_block = workload.preferred_block.min(CACHED_SETS / workload.sets_held.max(1));
+        refresh.run(Workload { tally_bytes: cells * size_of::<u64>(), preferred_block, ..workload }, compute).await?;
         Ok(refresh.summary.totals())
     }
 

@@ -140,7 +140,7 @@ impl<S: Source> Population<'_, S> {
     /// What is known of where the pattern's rosters begin within `span`, if that is kept.
     fn first_day(&self, pattern: &Pattern, span: Span) -> Option<Rc<FirstDay>> {
         let visit = self.summaries.filter(|visit| span.len() >= MIN_DAYS_TO_SKIP && visit.host.allows_summaries());
-        let host = visit?.host;
+        let host = visit.filter(|visit| visit.host.tells_of_all_new_keys())?.host;
         // A key that is missing still needs the right to read it, so callers with other rights must look themselves.
         let recipe = Recipe::of((host.database(), pattern.text(), span.first, host.rights()?));
         host.store().find_first_day(&recipe, pattern).or_else(|| {

@@ -33,6 +33,11 @@ pub trait Host {
     /// Called before the call takes a summary from the store, or puts anything in it.
     fn begin_watching(&self);
 
+    /// Whether the store hears of every key that is created. If not, it can't rely on a key staying absent.
+    fn tells_of_all_new_keys(&self) -> bool {
+        true
+    }
+
     /// A text that is equal for two calls only if they may read the same keys, or `None` if that is not known.
     fn rights(&self) -> Option<Vec<u8>>;
 }
