@@ -46,7 +46,7 @@ def grow(server: Server, spell: Spelling, users: range, batch: int = 4000) -> fl
 
 
 def slow_commands(server: Server) -> str:
-    times = sorted(entry["duration"] / 1000 for entry in server.admin.slowlog_get(-1))  # type: ignore[union-attr]
+    times = sorted(entry["duration"] / 1000 for entry in server.admin.slowlog_get(-1))
     server.call("SLOWLOG", "RESET")
     longest = f"{times[-1]:.2f} ms" if times else f"under {SLOW / 1000} ms"
     return f"longest command {longest}, {sum(time > 2 for time in times)} over 2 ms"
