@@ -7,15 +7,17 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from tests.bench import clickhouse, interfaces, population, summaries, user, user_shapes
+from tests.bench import clickhouse, definitions, fairness, interfaces, population, summaries, user, user_shapes
 from tests.bench.race import Table
 from tests.bench.wire import Wire
 from tests.harness import Cluster, Server
 
 SUITES: dict[str, list[Callable[[Server, Wire], Table]]] = {
     "user": [user.targets],
+    "definitions": [definitions.against_lua, definitions.against_options],
     "everyone": [partial(population.targets, share=0.25)],
     "waits": [population.waits],
+    "fairness": [fairness.slowdowns],
     "sparse": [partial(population.targets, share=0.01)],
     "dense": [partial(population.targets, share=0.6)],
     "growth": [population.growth],
