@@ -73,10 +73,11 @@ def test_a_write_counts_pairs_of_user_and_key(db):
     assert db(f"SIGNIN.CLEAR s:%F 2025-01-01 2025-01-10 {users(400)}") == [1] * 400
 
 
-def test_values_in_a_reply(db):
+def test_values_in_a_reply(server, db):
     assert_names(db.error("SIGNIN.RETENTION s:%F 2020-01-01 2022-12-31 PERIODS 1000"), 1_000_000)
+    limit = 250_000 if server.can_hang_a_pipeline else 1_000_000
     db("MSET", *(word for user in range(3000) for word in (f"h:{user}:2024", b"\xff" * 46)))
-    assert_names(db.error(f"SIGNIN.CALENDAR h:%u:%Y 2024-01-01 2024-12-31 {users(3000)}"), 1_000_000)
+    assert_names(db.error(f"SIGNIN.CALENDAR h:%u:%Y 2024-01-01 2024-12-31 {users(3000)}"), limit)
 
 
 def test_bytes_in_a_reply(db):

@@ -59,7 +59,8 @@ def test_many_small_keys_are_sliced_too(server, db):
     assert interrupt(server, "SIGNIN.TOP s:%F 1 DAY 2019-12-31") == [[0, 18262]]
 
 
-def test_commands_behind_a_long_read_wait_their_turn(db, rosters):
+def test_commands_behind_a_long_read_wait_their_turn(server, rosters):
+    db = Session(server)
     assert db.pipeline("ECHO before", rosters.report, "ECHO after") == ["before", rosters.answer, "after"]
 
 
@@ -109,8 +110,9 @@ def test_reports_use_up_none_of_the_limits_of_a_users_request(server, db, endles
     reader.close()
 
 
-def test_a_users_request_does_not_queue_behind_reports(server, db, endless, stat):
+def test_a_users_request_does_not_queue_behind_reports(server, endless, stat):
     """Taking turns with them, the batch would wait through 50 of their slices for each of its own."""
+    db = Session(server)
     batch = f"SIGNIN.RANGECOUNT s:%F {endless.range} USERS 1000" + " 0" * 1000
 
     def slices_during_the_batch():

@@ -10,13 +10,8 @@ def db(server):
     return Session(server, socket_timeout=30)
 
 
-@pytest.fixture
-def is_affected(server):
-    return server.flavour == "valkey" and server.version[:2] in [(9, 0), (9, 1)]
-
-
-def test_the_log_names_the_affected_versions(server, is_affected):
-    assert ("Valkey 9.0 and 9.1" in server.log) == is_affected
+def test_the_log_names_the_affected_versions(server):
+    assert ("Valkey 9.0 and 9.1" in server.log) == server.can_hang_a_pipeline
 
 
 def test_batches(db, rosters):
@@ -32,13 +27,13 @@ def test_a_read_with_half_a_command_behind_it(db, rosters, read):
     assert db.pipeline(f"SIGNIN.{read}", ["ECHO", "x" * 20_000]) == [expected, "x" * 20_000]
 
 
-def test_many_reports_neither_hang_nor_hold_the_server_for_long(db, rosters, is_affected):
+def test_many_reports_neither_hang_nor_hold_the_server_for_long(server, db, rosters):
     replies = db.pipeline(*[f"SIGNIN.ACTIVE s:%F {rosters.range} TZ UTC"] * 250)
     refusals = [reply for reply in replies if isinstance(reply, Error)]
     assert set(replies) - set(refusals) == {7 * rosters.size}
-    assert all(refusal.startswith("TRYAGAIN") and is_affected for refusal in refusals)
+    assert all(refusal.startswith("TRYAGAIN") and server.can_hang_a_pipeline for refusal in refusals)
 
 
-def test_reports_in_a_short_pipeline_still_pause(db, rosters, stat):
-    assert db.pipeline(rosters.report, rosters.report) == [rosters.answer] * 2
+def test_reports_in_a_short_pipeline_still_pause(server, rosters, stat):
+    assert Session(server).pipeline(rosters.report, rosters.report) == [rosters.answer] * 2
     assert stat("jobs_started") == 2

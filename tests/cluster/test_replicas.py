@@ -94,12 +94,17 @@ def begin(node, reads):
     wait_for(lambda: node.info("signin")["signin_jobs_started"] == started + len(reads), "the reads to start")
 
 
+def pausing(node, names):
+    """Those of the heavy reads that can pause on this server."""
+    return [name for name in names if "batch" not in name or not node.can_hang_a_pipeline]
+
+
 @contextmanager
 def crowded(move, node):
     """Fills `node` with reports and batches of another slot. They share its time, so a new read lasts for seconds."""
     ballast = LongReads(move.source, SOURCE_SLOT, **HEAVY).commands
     move.source.sync(move.cluster.replica_of(move.source))
-    readers = {readonly(node): ballast[name] for name in ["report", "batch of histories"] * 100}
+    readers = {readonly(node): ballast[name] for name in pausing(node, ["report", "batch of histories"]) * 100}
     begin(node, readers)
     yield
     for reader in readers:
@@ -113,7 +118,7 @@ def test_a_long_read_that_a_move_overtakes_is_refused(request, move, replica, ho
         request.getfixturevalue("atomic")
     node = replica if role == "replica" else move.source
     reads = LongReads(move.source, move.slots[0], **HEAVY)
-    readers = {name: readonly(node) for name in LONG_READS + ["store"] * (role == "primary")}
+    readers = {name: readonly(node) for name in pausing(node, LONG_READS) + ["store"] * (role == "primary")}
     with crowded(move, node):
         begin(node, {readers[name]: reads.commands[name] for name in readers})
         if how == "atomically":

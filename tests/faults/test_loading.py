@@ -58,11 +58,11 @@ def test_loading_twice_is_refused_and_harms_nothing(server, db, rosters):
 def test_a_failed_load_leaves_the_server_able_to_load(spawn):
     server = spawn(module=None)
     db = Session(server)
-    rosters = Rosters(db)
     db.error(LOAD, "threads", 4, "vector", "none")
     assert workers(server) == 0
     db.pipeline("SET key 1", "SWAPDB 1 2", "INFO everything", "CONFIG GET *")
     db(LOAD)
+    rosters = Rosters(db)
     assert db(rosters.report) == rosters.answer
 
 

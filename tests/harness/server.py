@@ -89,6 +89,11 @@ class Server:
         """The flavour's own version, such as (7, 0, 15)."""
         return tuple(int(part) for part in self.info("server")[f"{self.flavour}_version"].split("."))
 
+    @property
+    def can_hang_a_pipeline(self) -> bool:
+        """Whether it has the bug for which a large call, or a pipeline behind a large one, runs without a pause."""
+        return self.flavour == "valkey" and self.version[:2] in [(9, 0), (9, 1)]
+
     @cached_property
     def admin(self) -> redis.Redis:
         """The connection behind `call` and `info`."""

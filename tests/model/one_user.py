@@ -82,10 +82,22 @@ def clear(request, user):
     return cleared
 
 
+def tells_users_apart(pattern):
+    return layout(pattern) == "roster" or names_user(pattern)
+
+
+def erased_also(request):
+    """The ALSO patterns, apart from a history that the definition gives to all users."""
+    record = definitions.definition(request, request.key)
+    defined = [values[0] for values in record.defaults.get("ALSO", [])] if record else []
+    shared = [pattern for pattern in defined if tells_users_apart(request.key) and not tells_users_apart(pattern)]
+    return [pattern for pattern in request.values("ALSO") if pattern not in shared]
+
+
 def forget(request, user):
     database, lost, found = request.database, 0, False
-    excuses = [pattern for pattern in request.values("EXCUSE") if layout(pattern) == "roster" or names_user(pattern)]
-    for pattern in [request.key, *request.values("ALSO"), *excuses]:
+    excuses = [pattern for pattern in request.values("EXCUSE") if tells_users_apart(pattern)]
+    for pattern in [request.key, *erased_also(request), *excuses]:
         days = database.days if layout(pattern) != "plain" else [request.origin(pattern)]
         places = {request.place(pattern, user, day) for day in days}
         keys = {key for key, _ in places if key in database.bitmaps}
@@ -178,6 +190,8 @@ def for_each_user(command):
         for user in users:
             check_user(request, user)
         if request.name == "CLEAR" and len(users) * keys_covered(request) > 4000:
+            raise Refused
+        if request.name == "FORGET" and len(users) > 1 and not all(map(tells_users_apart, erased_also(request))):
             raise Refused
         # Days are read before the write, which may create a key that was missing.
         streaks = [streak_with_checkin(request, user) for user in users if request.has("WITHSTREAK")]
