@@ -46,7 +46,9 @@ def grow(server: Server, spell: Spelling, users: range, batch: int = 4000) -> fl
 
 
 def slow_commands(server: Server) -> str:
-    times = sorted(entry["duration"] / 1000 for entry in server.admin.slowlog_get(-1))
+    # Emptying a long log takes milliseconds, and is itself logged.
+    entries = server.admin.slowlog_get(-1)
+    times = sorted(entry["duration"] / 1000 for entry in entries if "SIGNIN." in str(entry["command"]))
     server.call("SLOWLOG", "RESET")
     longest = f"{times[-1]:.2f} ms" if times else f"under {SLOW / 1000} ms"
     return f"longest command {longest}, {sum(time > 2 for time in times)} over 2 ms"
