@@ -215,10 +215,21 @@ def on_a_replica(server: Server, _: Wire, users: int = USERS) -> Table:
     return table
 
 
+def warm_in_turn(dashboards: list[Dashboard]) -> list[float]:
+    """Each one's median warm refresh. They take turns, so that a slow minute of the machine hits all alike."""
+    with ExitStack() as stack:
+        for dashboard in dashboards:
+            stack.enter_context(summaries_on(dashboard.reader))
+            dashboard.medians(3)
+        rounds = [[dashboard.medians(1)["all"] for dashboard in dashboards] for _ in range(3 * WARM_ROUNDS)]
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+
 def longer_history(server: Server, wire: Wire, users: int = USERS) -> Table:
-    table = Table("The twelve questions and the length of history", ["days", "cold", "warm"])
-    for days in (365, 730):
-        load(server, users, days)
-        times = Dashboard(server, server, wire, users).measure()
-        table.row(days, duration(times["off"]["all"]), duration(times["warm"]["all"]))
+    with Server(module_args=server.module_args) as other, Wire(other) as other_wire:
+        load(server, users, 365)
+        load(other, users, 730)
+        one, two = warm_in_turn([Dashboard(server, server, wire, users), Dashboard(other, other, other_wire, users)])
+    table = Table("The twelve questions, warm, by history", ["one year", "two years", "times as long", "at most"])
+    table.row(duration(one), duration(two), f"{two / one:.2f}" + " (missed)" * (two > 1.2 * one), 1.2)
     return table
