@@ -1,4 +1,7 @@
 //! The rosters that others write while a call is paused, for a call that must see all that happened before it ends.
+//!
+//! On Valkey a roster that `RESTORE`, `RENAME`, `COPY` or `MOVE` creates is not seen (`api/key_events.rs` says why). It
+//! counts as having arrived just after the call.
 
 use std::collections::BTreeSet;
 

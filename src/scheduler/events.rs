@@ -13,7 +13,7 @@ use signin_engine::{Result, ensure};
 
 use super::job::{BlockedClient, Job};
 use super::queues::with_queues;
-use crate::api::{Context, OK, ServerLock, guarded, hears_of_all_new_keys, since_7_2, subscribe_to_keys};
+use crate::api::{Context, OK, ServerLock, guarded, since_7_2, subscribe_to_keys};
 use crate::keyspace::{KeyHash, Recovery, WrittenDays};
 use crate::{stats, summaries};
 
@@ -23,7 +23,6 @@ const KEY_EVENTS: NotifyEvent =
 const IN_PLACE: [&CStr; 5] = [c"setbit", c"setrange", c"append", c"expire", c"persist"];
 
 static IS_WATCHING_KEYS: AtomicBool = AtomicBool::new(false);
-static IS_WATCHING_NEW_KEYS: AtomicBool = AtomicBool::new(false);
 
 /// Subscribes to the events for which the crate has no wrapper, or one that doesn't say which database is meant.
 pub fn subscribe(context: Context) -> Result<()> {
@@ -40,12 +39,6 @@ pub fn subscribe(context: Context) -> Result<()> {
 pub fn watch_keys(context: Context) {
     if !IS_WATCHING_KEYS.swap(true, Relaxed) {
         subscribe_to_keys(context, KEY_EVENTS, key_event);
-    }
-    // A call that must see every write also needs the events that Valkey's subscription leaves out.
-    if WrittenDays::are_watched() && !hears_of_all_new_keys() && !IS_WATCHING_NEW_KEYS.swap(true, Relaxed) {
-        let generic = NotifyEvent::GENERIC.bits();
-        // SAFETY: the context is valid.
-        unsafe { api!(RedisModule_SubscribeToKeyspaceEvents)(context.raw(), generic, Some(key_event)) };
     }
 }
 

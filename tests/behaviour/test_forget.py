@@ -205,3 +205,11 @@ def test_a_write_that_pauses_is_carried_out_though_its_client_leaves(server, db,
         wait_for(lambda started=started: stat("jobs_started") > started and not stat("jobs_running"), "the job to end")
     assert db("SIGNIN.CHECKED new:%F USER bob IDS ids") == 1
     assert db("SIGNIN.ACTIVE old:%F today today") == 0
+
+
+def test_a_client_stays_in_its_database_after_a_forget_has_paused(db, crowded, stat):
+    db("SIGNIN.CHECKIN s:%F USER 1")
+    assert db("SIGNIN.FORGET s:%F USER 1") == 1
+    assert stat("jobs_started") == 1
+    db.pipeline("SET key value", "MOVE key 1")
+    assert " db=0 " in db("CLIENT INFO")

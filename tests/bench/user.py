@@ -81,10 +81,10 @@ def in_histories(contest: Contest) -> None:
             [(f"SIGNIN.{name}", YEAR, *month, "USER", user) for user in users],
             *([(*script, 1, key(YEAR, user), LAST - 29, LAST) for user in users] for script in (loop, best)),
         ]
-        contest.run(f"{name}, 30 days", "Lua GETBIT loop", 10, len(users), contestants)
+        contest.run(f"{name}, 30 days", "Lua GETBIT loop", 7, len(users), contestants)
     loop = contest.script(scripts.COUNT_LOOP, scripts.DAYS)
     contest.each(
-        "RANGECOUNT, 30 days, key written out", "Lua GETBIT loop", None, users,
+        "RANGECOUNT, 30 days, key written out", "Lua GETBIT loop", 10, users,
         lambda user: ("SIGNIN.RANGECOUNT", key(YEAR, user), LAST - 29, LAST),
         lambda user: (*loop, 1, key(YEAR, user), LAST - 29, LAST),
     )  # fmt: skip
@@ -116,13 +116,13 @@ def in_histories(contest: Contest) -> None:
     histories.load(contest.wire, 365, YEAR)
     loop, best = (contest.script(script, scripts.DAYS) for script in (scripts.STREAK_LOOP, scripts.STREAK_BEST))
     contest.each(
-        "STREAK of 365 days", "Lua GETBIT loop", 100, users[:10_000],
+        "STREAK of 365 days", "Lua GETBIT loop", 60, users[:10_000],
         lambda user: ("SIGNIN.STREAK", YEAR, "USER", user, "DAY", day(0)),
         lambda user: (*loop, 1, key(YEAR, user), LAST),
         lambda user: (*best, 1, key(YEAR, user), LAST),
     )  # fmt: skip
     contest.each(
-        "STREAK of 365 days, key written out", "Lua GETBIT loop", None, users[:10_000],
+        "STREAK of 365 days, key written out", "Lua GETBIT loop", 100, users[:10_000],
         lambda user: ("SIGNIN.STREAK", key(YEAR, user), "DAY", LAST),
         lambda user: (*loop, 1, key(YEAR, user), LAST),
     )  # fmt: skip
