@@ -10,6 +10,8 @@
 //!
 //! Bytes are lent straight from the server's strings, and stay valid until the key is written or the server runs. A
 //! loan borrows both an `Unpaused` and the [`ServerKeyspace`], which rules out either.
+//!
+//! What every call runs is always inlined here and in `scheduler/task.rs`, which takes several percent off a short call.
 
 use std::cell::{Cell, RefCell};
 use std::fmt;

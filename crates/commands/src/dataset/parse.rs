@@ -23,6 +23,7 @@ const FURTHER_OPTIONS: &[Opt] =
 
 impl<'a> Dataset<'a> {
     /// The dataset of a command that makes these `uses` of it.
+    // Inlining spares every call a copy of the dataset.
     #[inline(always)]
     pub fn parse(call: &Call<'a>, keyspace: &impl Keyspace, uses: Uses) -> Result<Self> {
         let keys = Keys::new(Pattern::parse(call.key)?);
