@@ -183,7 +183,7 @@ def test_days_past_keep_go_only_to_the_history(server, key):
 
 def test_a_login_that_may_not_read_records_must_name_the_clock(server):
     define(server.url, ROSTER, "--tz Asia/Shanghai")
-    server.call("ACL", "SETUSER", "loader", "on", ">pw", "~*", "+signin.checkin", "+config|get")
+    server.call("ACL", "SETUSER", "loader", "on", ">pw", "~*", "+signin.checkin", "+setbit", "+config|get")
     words = [f"redis://loader:pw@{server.host}:{server.port}", "import", "--key", ROSTER]
     assert "SIGNIN.DESCRIBE" in run(*words, stdin=as_file([(1, MOMENT)]), code=USAGE).stderr
     run(*words, "--tz", "Asia/Shanghai", "--day-start", "00:00", stdin=as_file([(1, MOMENT)]))

@@ -38,6 +38,10 @@ def rounds(db, generator, count):
 
 def used_when_empty(server):
     server.call("FLUSHALL", "SYNC")
+    # The module keeps the names of the last rosters read, and the buffers of the last call unless that was a large one.
+    # These two calls put both in the same state each time.
+    server.call("SIGNIN.RANGECOUNT", f"s:{TAG}:%F", "2020-01-01", "2023-12-31", "USER", 1)
+    server.call("SIGNIN.CHECKED", f"h:{TAG}:%u:%Y", "USERS", 300, *["u" * 1000] * 300)
     server.call("CLIENT", "KILL", "TYPE", "normal", "SKIPME", "yes")
     memory = server.info("memory")
     return memory["used_memory"] - memory["mem_clients_normal"]

@@ -43,6 +43,8 @@ impl Write for Convert<'_> {
     type Findings = Option<u64>;
 
     fn plan<'p, K: Keyspace>(&'p self, keyspace: &K, plan: &mut WritePlan<'p, K>) -> Result<Option<u64>> {
+        // Whether a call is allowed must not depend on whether anything is left to convert.
+        keyspace.permit_hash(self.map_name)?;
         let (left, changes) = with_map(keyspace, self.map_name, USERS_A_CALL, |map| {
             let edit = Edit::convert(map, USERS_A_CALL)?;
             Ok((map.exists().then(|| edit.unconverted()), edit.into_changes()))
