@@ -16,12 +16,20 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The roster's pattern, such as 'sign:%Y%m%d' or 'sign:{b%b}:%Y%m%d'
-    #[arg(long, value_name = "PATTERN")]
-    pub key: String,
     /// The file to write; - is standard output
     #[arg(short, long, value_name = "FILE", default_value = "report.html")]
     pub output: PathBuf,
+    #[command(flatten)]
+    pub options: Options,
+}
+
+// All that decides what the page shows. A doc comment here would replace the subcommand's description in `--help`.
+#[derive(clap::Args)]
+#[group(id = "report")]
+pub struct Options {
+    /// The roster's pattern, such as 'sign:%Y%m%d' or 'sign:{b%b}:%Y%m%d'
+    #[arg(long, value_name = "PATTERN")]
+    pub key: String,
     /// The heading of the page
     #[arg(long, value_name = "TEXT", default_value = "Check-in report")]
     pub title: String,

@@ -21,19 +21,39 @@ use std::io::{self, Write};
 use askama::Template;
 use signin_commands::syntax::Opt;
 use signin_commands::table::Command;
+use signin_engine::day::Span;
 
 use crate::dataset::Definition;
 use crate::failure::{Failure, Result};
 use crate::options::option;
 use crate::population::Population;
 use crate::server;
-pub use args::Args;
+pub use args::{Args, Options};
 use figures::Figures;
 use page::Page;
 use source::Source;
 
+/// A finished report.
+pub struct Report {
+    /// The whole page.
+    pub html: String,
+    /// The days that it covers.
+    pub days: Span,
+}
+
 /// Writes the report. No file is written unless every figure was read.
 pub fn run(connection: &server::Options, args: &Args) -> Result<()> {
+    let Report { html, days } = render(connection, &args.options)?;
+    if args.output.as_os_str() == "-" {
+        return Ok(io::stdout().write_all(html.as_bytes())?);
+    }
+    let path = args.output.display();
+    fs::write(&args.output, html).map_err(|error| Failure::from(error).about(&path))?;
+    Ok(writeln!(io::stdout(), "Wrote {path}, on {} to {}.", days.first, days.last)?)
+}
+
+/// Connects, reads every figure and makes the page.
+pub fn render(connection: &server::Options, args: &Options) -> Result<Report> {
     // These requests are never sent. They tell the population every key and setting that the report will use.
     let cohort_options = [option(Opt::Cohort, &args.cohort), option(Opt::WeekStart, &args.week_start)];
     let samples = [
@@ -46,12 +66,5 @@ pub fn run(connection: &server::Options, args: &Args) -> Result<()> {
     let mut population = Population::open(connection, &args.population, &samples, given)?;
     let figures = population.on_one_day(|population, today| Figures::read(&mut Source { args, population, today }))?;
     let html = Page { args, figures: &figures }.render().map_err(io::Error::other)?;
-
-    if args.output.as_os_str() == "-" {
-        return Ok(io::stdout().write_all(html.as_bytes())?);
-    }
-    let path = args.output.display();
-    let days = figures.range.days;
-    fs::write(&args.output, html).map_err(|error| Failure::from(error).about(&path))?;
-    Ok(writeln!(io::stdout(), "Wrote {path}, on {} to {}.", days.first, days.last)?)
+    Ok(Report { html, days: figures.range.days })
 }

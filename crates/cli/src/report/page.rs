@@ -3,7 +3,7 @@
 use askama::Template;
 use signin_engine::day::Day;
 
-use super::args::Args;
+use super::args::Options;
 use super::bars::Bar;
 use super::charts;
 use super::dates::formatted;
@@ -14,7 +14,7 @@ use crate::numbers::{counted, grouped, percent, share};
 #[derive(Template)]
 #[template(path = "report.html")]
 pub struct Page<'a> {
-    pub args: &'a Args,
+    pub args: &'a Options,
     pub figures: &'a Figures,
 }
 

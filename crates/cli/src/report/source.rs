@@ -7,7 +7,7 @@ use signin_commands::syntax::Opt;
 use signin_commands::table::Command;
 use signin_engine::day::{Day, Span};
 
-use super::args::Args;
+use super::args::Options;
 use super::dates::first_day_of;
 use crate::failure::Result;
 use crate::options::option;
@@ -15,13 +15,18 @@ use crate::population::{Population, Request};
 
 /// Where a report's figures come from: the buckets, and the options that choose users and days.
 pub struct Source<'a, 'p> {
-    pub args: &'a Args,
+    pub args: &'a Options,
     pub population: &'a mut Population<'p>,
     pub today: Day,
 }
 
 /// A request about the report's users. `operands` and `options` are the command's own arguments.
-pub fn request(args: &Args, command: Command, operands: &[&dyn Display], options: &[Vec<String>]) -> Result<Request> {
+pub fn request(
+    args: &Options,
+    command: Command,
+    operands: &[&dyn Display],
+    options: &[Vec<String>],
+) -> Result<Request> {
     let operands = operands.iter().map(ToString::to_string).collect();
     let users = [option(Opt::Filter, &args.filter), option(Opt::Exclude, &args.exclude), option(Opt::Ids, &args.ids)];
     Request::new(command, &args.key, [operands, options.concat(), users.concat(), args.days.words()].concat())
