@@ -12,6 +12,7 @@ mod population;
 mod query;
 mod report;
 mod server;
+mod spreadsheet;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

@@ -36,7 +36,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
                 assert!(past.contains(row.day));
                 assert!(!row.user.text.is_empty());
                 assert!(row.user.text.len() <= MAX_TEXT);
-                assert!(!users.numeric || decimal(row.user.text) == Some(row.user.number));
+                assert!(!users.numeric || decimal(&row.user.text) == Some(row.user.number));
             }
             Err(Problem::Bad(error) | Problem::MixedOrders(error)) => drop(accepted::<()>(Err(error))),
             Ok(None) | Err(Problem::OrderUnknown) => {}

@@ -15,6 +15,8 @@ const USER_NAMES: Ranks = &[
     "user member customer account player userno usernumber 用户 会员",
     "username uuid openid email login 用户名",
 ];
+/// In a file with one row for each user, `id` is the user's.
+const USER_TABLE_NAMES: Ranks = &[USER_NAMES[0], USER_NAMES[1], "id", USER_NAMES[2], USER_NAMES[3]];
 const DAY_NAMES: Ranks = &[
     "signdate signindate signday signinday checkindate checkinday 签到日期 打卡日期",
     "signtime signintime signedat signedinat signinat checkintime checkinat checkedinat checkedin 签到时间 打卡时间",
@@ -34,6 +36,15 @@ pub struct ColumnQuery<'a> {
 impl<'a> ColumnQuery<'a> {
     pub fn user(given: Option<&'a str>) -> Self {
         Self { option: "--user", given, usual: USER_NAMES }
+    }
+
+    /// The user in a file that has no days.
+    pub fn user_of_table(given: Option<&'a str>) -> Self {
+        Self { option: "--user", given, usual: USER_TABLE_NAMES }
+    }
+
+    pub fn value(given: &'a str) -> Self {
+        Self { option: "--split", given: Some(given), usual: &[] }
     }
 
     pub fn day(given: Option<&'a str>) -> Self {

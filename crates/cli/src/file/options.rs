@@ -6,7 +6,7 @@ use signin_engine::zone::Zone;
 use super::date_format::DateFormat;
 use super::records::Quoting;
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "The file")]
 pub struct FormatOptions {
     /// The column of users: its name, or its number from 1 [default: a usual name, such as user_id]
@@ -15,6 +15,12 @@ pub struct FormatOptions {
     /// The column of days or timestamps [default: a usual name, such as date or created_at]
     #[arg(long, value_name = "COLUMN")]
     pub day: Option<String>,
+    /// The column whose value takes the place of %v in --key, such as an event's name or a user's country
+    #[arg(long, value_name = "COLUMN")]
+    pub split: Option<String>,
+    /// Whether the file only gives each user a value, so that it needs no column of days. The key decides that.
+    #[arg(skip)]
+    pub without_days: bool,
     /// How days are spelled, in strftime's fields, such as '%d/%m/%Y'; a time may follow
     #[arg(long, value_name = "FORMAT", value_parser = DateFormat::new)]
     pub date_format: Option<DateFormat>,
@@ -22,7 +28,7 @@ pub struct FormatOptions {
     #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
     #[arg(value_parser = |zone: &str| Zone::parse(zone.as_bytes()))]
     pub file_tz: Option<Zone>,
-    /// Take users as they stand, even with spaces around them or looking like NULL, 42.0 or 1.02E+16
+    /// Take users and values as they stand, even with spaces around them or looking like NULL, 42.0 or 1.02E+16
     #[arg(long)]
     pub verbatim_users: bool,
     /// How the file quotes its fields

@@ -9,10 +9,12 @@ use super::records::Record;
 use super::users::{User, Users};
 
 /// One check-in, and the line that it stands on.
-#[derive(Clone, Copy)]
 pub struct Row<'a> {
     pub user: User<'a>,
+    /// Today, in a file that has no days.
     pub day: Day,
+    /// The cell of `--split`. It is empty if there is no such column, or the cell says "nothing".
+    pub value: &'a [u8],
     pub line: u64,
 }
 
@@ -43,20 +45,24 @@ impl Rows {
             return Ok(None);
         }
         match self.row(record) {
+            // Without a day to fail on, a header or a rule may read as a row.
+            Ok(_) if self.columns.day.is_none() && (record.is_blank() || self.columns.is_header(record)) => Ok(None),
             Err(_) if record.is_blank() || self.columns.is_header(record) => Ok(None),
             row => row.map(Some),
         }
     }
 
-    /// The user's and the day's cell of a record.
-    pub fn cells<'a>(&self, record: &'a Record) -> [&'a [u8]; 2] {
-        [record.cell(self.columns.user), record.cell(self.columns.day)]
+    /// The user's, the day's and the value's cell of a record.
+    #[inline]
+    pub fn cells<'a>(&self, record: &'a Record) -> [&'a [u8]; 3] {
+        let optional = |column: Option<usize>| column.map_or(&b""[..], |column| record.cell(column));
+        [record.cell(self.columns.user), optional(self.columns.day), optional(self.columns.value)]
     }
 
-    /// The check-in that the two [`Self::cells`] of a record give.
+    /// The check-in that the [`Self::cells`] of a record give.
     #[inline]
-    pub fn read_cells<'a>(&mut self, [user, day]: [&'a [u8]; 2], line: u64) -> Result<Row<'a>, Problem> {
-        Ok(Row { user: self.users.read(user)?, day: self.day(day)?, line })
+    pub fn read_cells<'a>(&mut self, [user, day, value]: [&'a [u8]; 3], line: u64) -> Result<Row<'a>, Problem> {
+        Ok(Row { user: self.users.read(user)?, day: self.day(day)?, value: self.users.read_value(value)?, line })
     }
 
     #[inline]
@@ -72,7 +78,7 @@ impl Rows {
         if let Some(day) = self.last_day.filter(|_| self.last_cell == cell) {
             return Ok(day);
         }
-        let day = self.days.read(cell)?;
+        let day = if self.columns.day.is_some() { self.days.read(cell)? } else { self.days.clock().today() };
         cell.clone_into(&mut self.last_cell);
         self.last_day = Some(day);
         Ok(day)
@@ -89,7 +95,10 @@ impl Rows {
         );
         let is_row = |line: &[u8]| {
             let cells: Vec<_> = line.split(|byte| *byte == delimiter).collect();
-            cells.len() > day.max(user) && self.days.resembles(cells[day])
+            match day {
+                Some(day) => cells.len() > day.max(user) && self.days.resembles(cells[day]),
+                None => cells.len() == width,
+            }
         };
         ensure!(
             !record.cells().flat_map(|cell| cell.split(|byte| *byte == b'\n').skip(1)).any(is_row),

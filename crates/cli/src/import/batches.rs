@@ -95,20 +95,20 @@ impl<'a> Batcher<'a> {
     }
 
     #[inline]
-    pub fn add(&mut self, row: Row) -> Result<()> {
+    pub fn add(&mut self, row: &Row) -> Result<()> {
         if self.target.takes_dates { self.add_to_run(row) } else { self.add_to_group(row) }
     }
 
     #[inline]
-    fn add_to_run(&mut self, row: Row) -> Result<()> {
+    fn add_to_run(&mut self, row: &Row) -> Result<()> {
         let goes_on = self.run.rows.first().is_some_and(|(first_day, _)| {
-            self.run.user == row.user.text
+            self.run.user == *row.user.text
                 && self.run.rows.len() < self.target.rows_per_call
                 && self.target.is_expired(*first_day) == self.target.is_expired(row.day)
         });
         if !goes_on {
             self.end_run()?;
-            row.user.text.clone_into(&mut self.run.user);
+            row.user.text[..].clone_into(&mut self.run.user);
             self.run.user_number = row.user.number;
         }
         self.run.rows.push((row.day, row.line));
@@ -118,18 +118,19 @@ impl<'a> Batcher<'a> {
     /// Makes a call of the run or, if it is short, adds its rows to the groups.
     fn end_run(&mut self) -> Result<()> {
         let mut run = take(&mut self.run);
-        let user = User { text: &run.user, number: run.user_number };
+        let user = User { text: run.user[..].into(), number: run.user_number };
+        let row = |day, line| Row { user: user.clone(), day, value: b"", line };
         if let Some(&(day, line)) = run.rows.first()
             && (run.rows.len() >= MIN_DATES || self.target.tag_per_user)
         {
             run.packed_days.clear();
             run.rows.iter().for_each(|(day, _)| run.packed_days.push(&day.spelled()));
-            let place = self.target.place(Row { user, day, line });
-            let call = self.calls.for_user(place, user.text, &run.packed_days)?;
+            let place = self.target.place(&row(day, line));
+            let call = self.calls.for_user(place, &user.text, &run.packed_days)?;
             let rows = run.rows.len();
             self.add_call(call, Source { place, is_one_user: true, rows, highest_user: user.number, line });
         } else {
-            run.rows.iter().try_for_each(|&(day, line)| self.add_to_group(Row { user, day, line }))?;
+            run.rows.iter().try_for_each(|&(day, line)| self.add_to_group(&row(day, line)))?;
         }
         run.rows.clear();
         self.run = run;
@@ -137,14 +138,14 @@ impl<'a> Batcher<'a> {
     }
 
     #[inline]
-    fn add_to_group(&mut self, row: Row) -> Result<()> {
+    fn add_to_group(&mut self, row: &Row) -> Result<()> {
         if let Some(bit) = self.target.bit(row.user.number) {
             self.used_ids.add(bit);
         }
         let place = self.target.place(row);
         let group = self.groups.entry(place).or_default();
         let before = group.users.memory();
-        group.users.push(row.user.text);
+        group.users.push(&row.user.text);
         self.waiting_bytes += group.users.memory() - before;
         if row.user.number >= group.highest_user {
             group.highest_user = row.user.number;

@@ -34,7 +34,7 @@ impl Reader<'_> {
         let mut held = HeldRows::default();
         while let Some(record) = records.read()? {
             match rows.read(record) {
-                Ok(Some(row)) => self.add(row)?,
+                Ok(Some(row)) => self.add(&row)?,
                 Ok(None) => self.tally.other_rows += u64::from(record.line != rows.first_line()),
                 Err(Problem::OrderUnknown) => held.push(rows.cells(record), record.line)?,
                 Err(problem) => self.reject(problem, record.line)?,
@@ -53,13 +53,13 @@ impl Reader<'_> {
     /// Reads the rows that waited for the order of day and month.
     fn release(&mut self, held: HeldRows, rows: &mut Rows) -> Result<()> {
         held.replay(|cells, line| match rows.read_cells(cells, line) {
-            Ok(row) => self.add(row),
+            Ok(row) => self.add(&row),
             Err(problem) => self.reject(problem, line),
         })
     }
 
     #[inline]
-    fn add(&mut self, row: Row) -> Result<()> {
+    fn add(&mut self, row: &Row) -> Result<()> {
         if let Err(error) = self.check_fit(row) {
             return self.reject(error.into(), row.line);
         }
@@ -74,7 +74,7 @@ impl Reader<'_> {
 
     /// Refuses a row that has no place in the keys.
     #[inline]
-    fn check_fit(&self, row: Row) -> signin_engine::Result<()> {
+    fn check_fit(&self, row: &Row) -> signin_engine::Result<()> {
         self.target.check(row)?;
         if let Some(max_bit) = self.max_bit {
             ensure!(

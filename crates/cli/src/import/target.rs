@@ -125,11 +125,11 @@ impl Target {
     }
 
     #[inline]
-    pub fn place(&self, row: Row) -> Place {
+    pub fn place(&self, row: &Row) -> Place {
         let part = match self.split {
             Split::Whole => 0,
             Split::Buckets { size } => row.user.number / size,
-            Split::Shards { count } => Shard::of(row.user.text, count).index,
+            Split::Shards { count } => Shard::of(&row.user.text, count).index,
         };
         Place { day: row.day, part }
     }
@@ -142,7 +142,7 @@ impl Target {
 
     /// Refuses a row that has no place in these keys.
     #[inline]
-    pub fn check(&self, row: Row) -> Result<()> {
+    pub fn check(&self, row: &Row) -> Result<()> {
         ensure!(row.day >= self.origin, "{} is before the --origin, {}", row.day, self.origin);
         ensure!(
             self.days.contains(row.day),
@@ -160,7 +160,7 @@ impl Target {
         ensure!(
             !self.tag_per_user || !row.user.text.iter().any(|byte| b"%{}".contains(byte)),
             "the user {} has a %, {{ or }}, so it can't stand in a hash tag",
-            Quoted(row.user.text)
+            Quoted(&row.user.text)
         );
         Ok(())
     }

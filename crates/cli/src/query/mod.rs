@@ -2,7 +2,6 @@
 
 mod commands;
 mod output;
-mod spreadsheet;
 mod table;
 
 use std::ffi::OsString;

@@ -4,9 +4,9 @@ use std::io::{self, Write};
 
 use unicode_width::UnicodeWidthStr;
 
-use super::spreadsheet;
 use super::table::Cell;
 use crate::numbers::grouped;
+use crate::spreadsheet;
 
 /// The values of `--format`.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]

@@ -18,10 +18,27 @@ pub fn guarded(text: &[u8]) -> Vec<u8> {
     guarded.extend(needs_apostrophe.then_some(b'\''));
     guarded.extend(pieces.next().unwrap_or_default());
     for piece in pieces {
-        guarded.extend(is_formula(piece).then_some(b'\''));
+        guarded.extend(hides_formula(piece).then_some(b'\''));
         guarded.extend(piece);
     }
     guarded
+}
+
+/// `cell` without the apostrophes that [`guarded`] could have put there, or `None` if it has none.
+pub fn unguarded(cell: &[u8]) -> Option<Vec<u8>> {
+    if !cell.contains(&b'\'') {
+        return None;
+    }
+    let mut text = Vec::with_capacity(cell.len());
+    for (index, piece) in cell.split_inclusive(|byte| OTHER_SEPARATORS.contains(byte)).enumerate() {
+        text.extend(piece.strip_prefix(b"'").filter(|rest| index == 0 || hides_formula(rest)).unwrap_or(piece));
+    }
+    (text.len() < cell.len()).then_some(text)
+}
+
+/// Whether a formula follows any apostrophes. Such a text gets one more, so that no two texts are guarded alike.
+fn hides_formula(text: &[u8]) -> bool {
+    is_formula(&text[text.iter().take_while(|byte| **byte == b'\'').count()..])
 }
 
 /// Whether a formula begins after the characters that a spreadsheet may drop from the start of a cell.
