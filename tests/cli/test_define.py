@@ -25,9 +25,9 @@ def bucket(index):
 
 
 def test_one_definition_serves_every_command(server):
-    options = "--ids app:ids --tz Asia/Shanghai --also app:u:%u:%Y --first-bit 1 --excuse ice:%F --rest sun"
+    options = "--ids app:ids --tz Asia/Shanghai --also app:u:%u:%Y --first-bit 1 --excuse ice:%F --rest sun --gap 2"
     assert "Defined 'app:%F'" in define(server.url, "app:%F", options).stdout
-    assert described(server, "app:%F") == "IDS app:ids TZ Asia/Shanghai ALSO app:u:%u:%Y EXCUSE ice:%F REST sun"
+    assert described(server, "app:%F") == "IDS app:ids TZ Asia/Shanghai ALSO app:u:%u:%Y EXCUSE ice:%F REST sun GAP 2"
     assert (
         "recorded:  FIRSTBIT 1 IDS app:ids" in load(server, "app:%F", [("ann", MOMENT), ("ann", "2025-01-08")]).stdout
     )

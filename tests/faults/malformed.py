@@ -52,6 +52,8 @@ VALUES = {
     "DAYSTART": (["04:00", "00:00"], ["23:59", "24:00", "4", "04:60", "-1:00"]),
     "WEEKSTART": (["mon", "SUN"], ["monday", 7]),
     "REST": (["sat,sun", "wed"], ["mon,tue,wed,thu,fri,sat", "mon,tue,wed,thu,fri,sat,sun", "sat,", "sat," * 5000]),
+    "GAP": ([0, 1, 6, 365], NUMBERS),
+    "MIN": ([1, 3, 7, "all"], NUMBERS),
     "BY": (["day", "week", "week", "month"], ["year"]),
     "FIRSTBIT": ([0, 1], NUMBERS),
     "KEEP": ([30_000], NUMBERS),
@@ -133,7 +135,7 @@ class Generator:
             "ORIGIN": key.startswith("p:"),
             "DAY": "DATES" not in chosen and self.rng.random() < 0.7,
             "DAYS": True,
-            "WITHSTREAK": {"EXCUSE", "REST", "SINCE"} & set(chosen),
+            "WITHSTREAK": {"EXCUSE", "REST", "GAP", "SINCE"} & set(chosen),
             "NEW": "SINCE" in chosen,
             "BY": {"MIN", "WEEKSTART"} & set(chosen),
         }

@@ -9,7 +9,7 @@ from tests.model.refused import Refused
 LAYOUT = ["FIRSTBIT", "ORIGIN", "BUCKET", "IDS", "SHARD"]
 NUMBERING = LAYOUT[2:]
 SUITING = {"roster": NUMBERING, "month": ["FIRSTBIT"], "year": ["FIRSTBIT"], "plain": ["ORIGIN"]}
-DEFAULTS = ["TZ", "DAYSTART", "WEEKSTART", "KEEP", "ALSO", "EXCUSE", "REST"]
+DEFAULTS = ["TZ", "DAYSTART", "WEEKSTART", "KEEP", "ALSO", "EXCUSE", "REST", "GAP"]
 READS_USERS = ["CHECKED", "STREAK", "RANGECOUNT", "TIER", "CALENDAR", "STATS"]
 WRITES_USERS = ["CHECKIN", "CLEAR", "FORGET"]
 
@@ -57,9 +57,9 @@ def add_defaults(request):
                 used = [values for values in defined if names_user(values[0]) and expires][:1]
             case "ALSO" | "KEEP":
                 used = defined * (name in READS_USERS + WRITES_USERS)
-            case "EXCUSE" | "REST":
+            case "EXCUSE" | "REST" | "GAP":
                 has_streak = name in ("STREAK", "STATS", "STREAKS", "TOP", "FORGET") or request.has("WITHSTREAK")
-                used = defined * (has_streak and request.value("BY", "day") == "day")
+                used = defined * (has_streak and (keyword != "REST" or request.value("BY", "day") == "day"))
             case _:
                 used = defined
         adds_up = keyword in ("ALSO", "EXCUSE")

@@ -1,7 +1,6 @@
 """The commands about one user, or each of a batch."""
 
 import zlib
-from itertools import count
 
 from tests.model import definitions, rules
 from tests.model.database import Forgotten
@@ -66,7 +65,8 @@ def checkin_on(request, user, day):
 
 def streak_with_checkin(request, user):
     (day,) = days_to_write(request)
-    later = rules.run_of_days(request, count(day + 1), reader(request, user))
+    later_days = range(day + 1, min(request.today, day + 40_000) + 1)
+    later = rules.run_of_periods(request, later_days, later_days, reader(request, user))
     return ["day", request.spell(day), "streak", rules.streak(request, day - 1, reader(request, user)) + 1 + len(later)]
 
 
@@ -125,8 +125,7 @@ def checked(request, user):
 
 
 def streak(request, user):
-    measure = rules.period_streak if request.has("BY") else rules.streak
-    return measure(request, request.day_option("DAY", request.today), reader(request, user))
+    return rules.streak(request, request.day_option("DAY", request.today), reader(request, user))
 
 
 def rangecount(request, user):
@@ -148,10 +147,12 @@ def calendar(request, user):
 def stats(request, user):
     days, is_set = checked_days(request, user), reader(request, user)
     longest, covered = [], set()
-    for day in days:
-        if day not in covered:
-            run = rules.run_of_days(request, range(day, request.days.stop), is_set)
-            covered.update(run)
+    periods = request.periods
+    for period in map(periods.containing, days):
+        if period not in covered:
+            onward = range(period, periods.containing(request.days[-1]) + 1)
+            run = rules.run_of_periods(request, onward, request.days, is_set)
+            covered.update(run if run[:1] == [period] else [])
             longest = max(run, longest, key=len)
     reply = {
         "days": len(days),
@@ -159,8 +160,8 @@ def stats(request, user):
         "last": request.spell(max(days, default=None)),
         "streak": rules.streak(request, min(request.days[-1], request.today), is_set, first=request.days[0]),
         "longest": len(longest),
-        "longest-from": request.spell(min(longest, default=None)),
-        "longest-to": request.spell(max(longest, default=None)),
+        "longest-from": request.spell(min(map(periods.first, longest), default=None)),
+        "longest-to": request.spell(max(map(periods.first, longest), default=None)),
     }
     return [item for pair in reply.items() for item in pair]
 

@@ -3,13 +3,16 @@
 from tests.model.days import weekday
 
 
-def run(steps, counts, excused):
-    """Those of `steps` that count, up to the first that neither counts nor is excused."""
-    counted = []
+def run(request, steps, counts, excused):
+    """Those of `steps` that count, until more of them in a row than GAP forgives neither count nor are excused."""
+    counted, missed = [], 0
     for step in steps:
         if counts(step):
             counted.append(step)
+            missed = 0
         elif not excused(step):
+            missed += 1
+        if missed > int(request.value("GAP", 0)):
             break
     return counted
 
@@ -20,27 +23,31 @@ def is_excused(request, day, is_set):
     return rests or any(is_set(pattern, day) for pattern in request.values("EXCUSE"))
 
 
-def run_of_days(request, days, is_set, grace=False):
+def run_of_periods(request, periods, known, is_set, grace=False):
+    """The streak that begins with the first of `periods`, which may be days. Only the `known` days count."""
+
+    def reaches_minimum(period, fits):
+        days = range(request.periods.first(period), request.periods.last(period) + 1)
+        least = len(days) if request.value("MIN") == "all" else int(request.value("MIN", 1))
+        return sum(day in known and fits(day) for day in days) >= least
+
+    def is_checked(day):
+        return is_set(request.key, day)
+
+    def is_covered(day):
+        return is_checked(day) or is_excused(request, day, is_set)
+
     return run(
-        days,
-        lambda day: is_set(request.key, day),
-        lambda day: (grace and day == days[0]) or is_excused(request, day, is_set),
+        request,
+        periods,
+        lambda period: reaches_minimum(period, is_checked),
+        lambda period: (grace and period == periods[0]) or reaches_minimum(period, is_covered),
     )
 
 
 def streak(request, last, is_set, first=0):
-    return len(run_of_days(request, range(last, first - 1, -1), is_set, request.has("GRACE")))
-
-
-def period_streak(request, last, is_set):
-    periods = request.periods
-
-    def reaches_minimum(period):
-        days = range(periods.first(period), min(periods.last(period), last) + 1)
-        return sum(is_set(request.key, day) for day in days) >= int(request.value("MIN", 1))
-
-    backward = range(periods.containing(last), periods.containing(0) - 1, -1)
-    return len(run(backward, reaches_minimum, lambda period: request.has("GRACE") and period == backward[0]))
+    backward = range(request.periods.containing(last), request.periods.containing(first) - 1, -1)
+    return len(run_of_periods(request, backward, range(first, last + 1), is_set, request.has("GRACE")))
 
 
 def levels(request):

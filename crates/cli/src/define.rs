@@ -5,6 +5,7 @@ use std::io::{self, Write};
 
 use signin_commands::syntax::{DEFAULTS, Opt};
 use signin_engine::day::{MAX_DAYS, Rest, Weekday};
+use signin_engine::user::Rules;
 
 use crate::dataset::{Definition, KeyPattern, LayoutOptions, Records, Split, discover, hold_to_further_records};
 use crate::failure::{Result, require};
@@ -49,6 +50,9 @@ pub struct Args {
     /// Weekdays that don't break a streak, such as sat,sun
     #[arg(long, value_name = "LIST", value_parser = checked(Rest::parse))]
     rest: Option<String>,
+    /// Missed days in a row that don't break a streak
+    #[arg(long, value_name = "DAYS", value_parser = |text: &str| Rules::parse_gap(text.as_bytes()))]
+    gap: Option<u32>,
     /// Record exactly these options, even if that changes what the stored bits mean
     #[arg(long)]
     replace: bool,
@@ -64,6 +68,7 @@ impl Args {
         given.give(Opt::Also, &self.also);
         given.give(Opt::Excuse, &self.excuse);
         given.give(Opt::Rest, &self.rest);
+        given.give(Opt::Gap, self.gap);
         given
     }
 }

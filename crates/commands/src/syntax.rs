@@ -79,9 +79,10 @@ options! {
     Grace: "GRACE" [] x 1,
     Excuse: "EXCUSE" [Pattern("pattern")] x 8,
     Rest: "REST" [Text("weekday,...")] x 1,
+    Gap: "GAP" [Integer("n")] x 1,
     Since: "SINCE" [Text("day")] x 1,
     By: "BY" [Text("day|week|month")] x 1,
-    Min: "MIN" [Integer("days")] x 1,
+    Min: "MIN" [Text("days|all")] x 1,
     Levels: "LEVELS" [Text("name:days,...")] x 1,
     Bits: "BITS" [] x 1,
     Filter: "FILTER" [Key("bitmap")] x 32,
@@ -163,4 +164,5 @@ pub const STREAK_RULES: &[Opt] = &[Opt::Day, Opt::Grace, Opt::Excuse, Opt::Rest,
 /// What a record enforces, in the order in which it is stored.
 pub const LAYOUT: &[Opt] = &[Opt::FirstBit, Opt::Origin, Opt::Bucket, Opt::Ids, Opt::Shard];
 /// What a definition gives to calls that don't say otherwise, in the order in which it is stored.
-pub const DEFAULTS: &[Opt] = &[Opt::Tz, Opt::DayStart, Opt::WeekStart, Opt::Keep, Opt::Also, Opt::Excuse, Opt::Rest];
+pub const DEFAULTS: &[Opt] =
+    &[Opt::Tz, Opt::DayStart, Opt::WeekStart, Opt::Keep, Opt::Also, Opt::Excuse, Opt::Rest, Opt::Gap];

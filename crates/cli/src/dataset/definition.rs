@@ -11,6 +11,7 @@ use signin_engine::day::{Rest, Weekday};
 use signin_engine::pattern::Template;
 use signin_engine::slot::hashed;
 use signin_engine::text::Quoted;
+use signin_engine::user::Rules;
 use signin_engine::zone::{DayStart, Zone};
 use signin_engine::{Result, ensure, error};
 
@@ -248,6 +249,7 @@ pub fn means_the_same(option: Opt, one: &[String], other: &[String]) -> bool {
         (Opt::DayStart, [one], [other]) => alike(one, other, DayStart::parse),
         (Opt::WeekStart, [one], [other]) => alike(one, other, Weekday::parse),
         (Opt::Rest, [one], [other]) => alike(one, other, Rest::parse),
+        (Opt::Gap, [one], [other]) => alike(one, other, Rules::parse_gap),
         (Opt::Origin, [one], [other]) => {
             alike(one, other, |text| Clock::new(Some(Zone::UTC), DayStart::default(), 0).parse_fixed_day(text))
         }

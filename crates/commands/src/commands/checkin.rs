@@ -72,6 +72,7 @@ impl<'a> Request<'a> for CheckIn<'a> {
                 Opt::WithStreak,
                 Opt::Excuse,
                 Opt::Rest,
+                Opt::Gap,
                 Opt::Since,
             ],
             CLOCK,
@@ -152,7 +153,7 @@ fn parse_answer(call: &Call, dataset: &Dataset, users: &Users, day: Day) -> Resu
         options.reject(&[Opt::Total], "needs USERS, without WITHSTREAK")?;
     }
     if !options.has(Opt::WithStreak) {
-        options.reject(&[Opt::Excuse, Opt::Rest, Opt::Since], "needs WITHSTREAK")?;
+        options.reject(&[Opt::Excuse, Opt::Rest, Opt::Gap, Opt::Since], "needs WITHSTREAK")?;
         return Ok(if options.has_any(&[Opt::Total, Opt::Dates]) { Answer::Total } else { Answer::IsNew });
     }
     ensure!(users.list.len() <= MAX_USERS_WITH_STREAK, "the limit is {MAX_USERS_WITH_STREAK} users with WITHSTREAK");

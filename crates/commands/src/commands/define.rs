@@ -5,6 +5,7 @@ use signin_engine::day::{Day, MAX_DAYS, Rest};
 use signin_engine::keys::Keys;
 use signin_engine::pattern::Pattern;
 use signin_engine::text::Quoted;
+use signin_engine::user::Rules;
 use signin_engine::{Result, ensure};
 
 use crate::call::Call;
@@ -49,6 +50,7 @@ impl<'a> Request<'a> for Define<'a> {
             Quoted(call.key)
         );
         call.options.get(Opt::Rest, Rest::parse)?;
+        call.options.get(Opt::Gap, Rules::parse_gap)?;
         Ok(Self {
             layout: dataset.to_record.as_deref().cloned().unwrap_or_default(),
             defaults: default_words(&call.options),

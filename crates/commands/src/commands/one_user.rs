@@ -3,9 +3,8 @@
 use signin_engine::Result;
 use signin_engine::clock::Timeline;
 use signin_engine::day::{Span, spell_all};
-use signin_engine::period::By;
 use signin_engine::tiers::Tiers;
-use signin_engine::user::{self, Count, PeriodStreak, Question, ask, ask_one};
+use signin_engine::user::{self, Count, Question, ask, ask_one};
 
 use crate::call::Call;
 use crate::dataset::{Dataset, Uses};
@@ -161,12 +160,7 @@ impl Read for Tier<'_> {
 pub struct Streak<'a> {
     dataset: Dataset<'a>,
     users: Users<'a>,
-    kind: StreakKind,
-}
-
-enum StreakKind {
-    OfDays(user::Streak),
-    OfPeriods(PeriodStreak),
+    question: user::Streak,
 }
 
 impl<'a> Request<'a> for Streak<'a> {
@@ -177,43 +171,24 @@ impl<'a> Request<'a> for Streak<'a> {
         effect: Effect::Reads,
         key: "pattern",
         values: &[],
-        options: &[WHO, STREAK_RULES, PERIOD, &[Opt::Min], CLOCK, HISTORY, NUMBERING],
+        options: &[WHO, STREAK_RULES, &[Opt::Gap], PERIOD, &[Opt::Min], CLOCK, HISTORY, NUMBERING],
         report: None,
     };
 
     #[inline]
     fn parse(call: &Call<'a>, keyspace: &impl Keyspace) -> Result<Self> {
-        let by = call.period()?;
-        let dataset = Dataset::parse(call, keyspace, Uses::READING_USERS.with_excuses(by == By::Day))?;
-        let streak = dataset.parse_streak(call)?;
-        let kind = match by {
-            By::Day => {
-                call.options.reject(&[Opt::Min], "needs BY week or BY month")?;
-                StreakKind::OfDays(streak)
-            }
-            by => {
-                let reason = "excuses days, so it can't be used with BY week or month";
-                call.options.reject(&[Opt::Excuse, Opt::Rest], reason)?;
-                let least = call.options.number(Opt::Min, 1..=by.longest())?.unwrap_or(1) as u32;
-                StreakKind::OfPeriods(PeriodStreak { streak, by, least })
-            }
-        };
-        Ok(Self { kind, users: Users::parse(call, &dataset)?, dataset })
+        let dataset = Dataset::parse(call, keyspace, Uses::READING_USERS.with_excuses(true))?;
+        Ok(Self { question: dataset.parse_streak(call)?, users: Users::parse(call, &dataset)?, dataset })
     }
 }
 
 impl Read for Streak<'_> {
     #[inline]
     async fn answer(&mut self, keyspace: &impl Keyspace, reply: &mut Reply) -> Result<()> {
-        let Self { dataset, users, kind } = self;
-        match kind {
-            StreakKind::OfDays(streak) => {
-                answer_each(dataset, users, streak, keyspace, reply, |reply, found| reply.integer(found.length)).await
-            }
-            StreakKind::OfPeriods(streak) => {
-                answer_each(dataset, users, streak, keyspace, reply, |reply, found| reply.integer(found.length)).await
-            }
-        }
+        answer_each(&self.dataset, &mut self.users, &self.question, keyspace, reply, |reply, streak| {
+            reply.integer(streak.length);
+        })
+        .await
     }
 }
 
@@ -232,7 +207,15 @@ impl<'a> Request<'a> for Stats<'a> {
         effect: Effect::Reads,
         key: "pattern",
         values: RANGE,
-        options: &[WHO, &[Opt::Grace, Opt::Excuse, Opt::Rest], CLOCK, HISTORY, NUMBERING],
+        options: &[
+            WHO,
+            &[Opt::Grace, Opt::Excuse, Opt::Rest, Opt::Gap],
+            PERIOD,
+            &[Opt::Min],
+            CLOCK,
+            HISTORY,
+            NUMBERING,
+        ],
         report: None,
     };
 

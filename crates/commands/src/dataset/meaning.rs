@@ -3,9 +3,10 @@
 use signin_engine::clock::{Clock, Timeline};
 use signin_engine::day::{Day, Rest, Span};
 use signin_engine::keys::Keys;
+use signin_engine::period::By;
 use signin_engine::source::RosterCheck;
 use signin_engine::text::Quoted;
-use signin_engine::user::{OlderDays, Records, Rules, Streak};
+use signin_engine::user::{OlderDays, Quota, Records, Rules, Streak};
 use signin_engine::{Result, error};
 
 use super::layout::LayoutOptions;
@@ -162,10 +163,22 @@ impl<'a> Dataset<'a> {
     /// Reads the streak rules.
     #[inline]
     pub fn parse_rules(&self, call: &Call) -> Result<Rules> {
+        let by = call.period()?;
+        let rest = if by == By::Day {
+            call.options.reject(&[Opt::Min], "needs BY week or BY month")?;
+            call.setting(Opt::Rest, Rest::parse)?
+        } else {
+            // Every period has rest days, so they would excuse the periods in which the user did the least.
+            call.options.reject(&[Opt::Rest], "can't be used with BY week or month; ask for fewer days with MIN")?;
+            None
+        };
         Ok(Rules {
             grace: call.options.has(Opt::Grace),
-            rest: call.setting(Opt::Rest, Rest::parse)?.unwrap_or_default(),
+            rest: rest.unwrap_or_default(),
             since: self.parse_day_option(call, Opt::Since)?.unwrap_or(Day::FIRST),
+            gap: call.setting(Opt::Gap, Rules::parse_gap)?.unwrap_or(0),
+            by,
+            quota: call.options.get(Opt::Min, |text| Quota::parse(text, by))?.unwrap_or(Quota::Days(1)),
         })
     }
 

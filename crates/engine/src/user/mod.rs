@@ -5,7 +5,9 @@ mod count;
 mod days;
 mod question;
 mod reader;
+mod rules;
 mod stats;
+mod steps;
 mod streak;
 mod word;
 
@@ -13,5 +15,6 @@ pub use ask::{Answers, ask, ask_one};
 pub use count::{Calendar, Count};
 pub use days::{OlderDays, Records, UserDays};
 pub use question::Question;
+pub use rules::{MAX_GAP, Quota, Rules};
 pub use stats::Stats;
-pub use streak::{PeriodStreak, Rules, Run, Streak};
+pub use streak::{Run, Streak};

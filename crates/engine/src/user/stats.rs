@@ -2,12 +2,12 @@
 
 use super::days::UserDays;
 use super::question::Question;
-use super::streak::Rules;
-use super::streak::Streak;
-use super::streak::StreakProgress;
-use super::word::lowest;
+use super::rules::Rules;
+use super::steps::Steps;
+use super::streak::{Streak, StreakProgress};
 use crate::Result;
 use crate::day::{Day, Span};
+use crate::period::By;
 use crate::source::Source;
 
 /// Asks for the [`Summary`] of a range.
@@ -16,7 +16,8 @@ pub struct Stats {
     current: Streak,
 }
 
-/// Some checked-in days: how many, and the first and last of them.
+/// Some checked-in days: how many, and the first and last of them. In a streak of weeks or months, the first day of
+/// each period stands for it.
 #[derive(Clone, Copy, Default)]
 pub struct CheckedDays {
     pub days: u32,
@@ -44,6 +45,8 @@ pub struct Summary {
     pub current: StreakProgress,
     /// The streak that the days read last belong to.
     run: CheckedDays,
+    /// The steps that were missed since the last one that counted.
+    missed: u32,
     unread: Span,
 }
 
@@ -63,28 +66,36 @@ impl Question for Stats {
     fn start(&self, index: usize) -> Summary {
         let none = CheckedDays::default();
         let unread = Span::new(self.span.first, self.current.day);
-        Summary { all: none, longest: none, current: self.current.start(index), run: none, unread }
+        Summary { all: none, longest: none, current: self.current.start(index), run: none, missed: 0, unread }
     }
 
     fn step<S: Source>(&self, state: &mut Summary, days: &mut UserDays<S>) -> Result<bool> {
         if state.unread.is_empty() {
             return self.current.step(&mut state.current, days);
         }
-        let word = days.back(state.unread)?;
+        let rules = &self.current.rules;
+        let (mut steps, word) = if rules.by == By::Day {
+            let word = days.back(state.unread)?;
+            (Steps::of_days(days, word, rules, false)?, word)
+        } else {
+            Steps::of_period(days, state.unread, rules, false)?
+        };
         state.all.extend(word.bits, word.last);
-        let covered = days.checked_or_excused(word, self.current.rules.rest, 0)?;
-        // Each round takes a run of days that are checked in or excused, and then the missed days before it.
-        let mut at = 0;
-        while at < word.len {
-            let run = (covered >> at).trailing_ones();
-            state.run.extend(word.bits >> at & lowest(run), word.last - at as i32);
+        // Each round takes the steps that one streak gets through, and then skips to the next one that is met.
+        loop {
+            let reach = steps.reach(rules.gap, &mut state.missed);
+            state.run.extend(steps.met_within(reach), steps.start);
             if state.run.days > state.longest.days {
                 state.longest = state.run;
             }
-            at += run;
-            if at < word.len {
-                state.run = CheckedDays::default();
-                at += (covered >> at).trailing_zeros();
+            if reach == steps.len {
+                break;
+            }
+            state.run = CheckedDays::default();
+            state.missed = 0;
+            match steps.after(reach).met {
+                0 => break,
+                met => steps = steps.after(reach + met.trailing_zeros()),
             }
         }
         state.unread.last = word.last - word.len as i32;

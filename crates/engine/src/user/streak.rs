@@ -2,23 +2,14 @@
 
 use super::days::UserDays;
 use super::question::Question;
-use super::word::lowest;
+use super::rules::Rules;
+use super::steps::Steps;
 use crate::Result;
-use crate::day::{Day, Rest, Span};
+use crate::day::{Day, Span};
 use crate::period::By;
 use crate::source::Source;
 
-/// The streak rules, apart from the keys that excuse days.
-#[derive(Clone, Copy, Debug)]
-pub struct Rules {
-    /// Whether the last day is still open, so that missing it doesn't end the streak.
-    pub grace: bool,
-    pub rest: Rest,
-    /// No day before this one counts.
-    pub since: Day,
-}
-
-/// Asks for the length of the streak that ends on `day`.
+/// Asks for the length of the streak that ends on `day`. A week or month that holds that day ends early, with it.
 #[derive(Clone, Copy, Debug)]
 pub struct Streak {
     pub day: Day,
@@ -31,17 +22,25 @@ pub struct StreakProgress {
     pub length: u32,
     /// The latest day that has not been read.
     next: Day,
+    /// The steps that were missed since the last one that counted.
+    missed: u32,
 }
 
 impl Question for Streak {
     type State = StreakProgress;
 
     fn asked(&self) -> Span {
-        Span::new(self.rules.since.max(self.day - i32::from(self.rules.grace)), self.day)
+        // The walk is sure to get past as many steps as are forgiven.
+        let forgiven = self.rules.gap as i32 + i32::from(self.rules.grace);
+        let first = match self.rules.by {
+            By::Day => self.day - forgiven,
+            by => by.first_day((by.period(self.day) - forgiven).max(by.period(Day::FIRST))),
+        };
+        Span::new(self.rules.since.max(first), self.day)
     }
 
     fn start(&self, _: usize) -> StreakProgress {
-        StreakProgress { length: 0, next: self.day }
+        StreakProgress { length: 0, next: self.day, missed: 0 }
     }
 
     // Most calls take one step. Inlining it saves them 1 to 3% of their instructions.
@@ -51,16 +50,21 @@ impl Question for Streak {
         if unread.is_empty() {
             return Ok(true);
         }
-        let word = days.back_a_little(unread, self.day - progress.next)?;
-        let forgiven = u64::from(self.rules.grace && progress.next == self.day);
-        let run = days.checked_or_excused(word, self.rules.rest, forgiven)?.trailing_ones();
-        progress.length += (word.bits & lowest(run)).count_ones();
-        progress.next = progress.next - run as i32;
-        Ok(run < word.len)
+        let is_open = self.rules.grace && progress.next == self.day;
+        let (steps, word) = if self.rules.by == By::Day {
+            let word = days.back_a_little(unread, self.day - progress.next)?;
+            (Steps::of_days(days, word, &self.rules, is_open)?, word)
+        } else {
+            Steps::of_period(days, unread, &self.rules, is_open)?
+        };
+        let reach = steps.reach(self.rules.gap, &mut progress.missed);
+        progress.length += steps.met_within(reach).count_ones();
+        progress.next = word.last - word.len as i32;
+        Ok(reach < steps.len)
     }
 }
 
-/// Asks for the whole streak that a day is part of once it is checked in, later days included.
+/// Asks for the whole streak of days that a day is part of once it is checked in, later days included.
 ///
 /// It doesn't read the day itself, so it can be asked before the check-in is written. An error then still leaves the
 /// data as it was.
@@ -73,6 +77,8 @@ pub struct Run {
 pub struct RunProgress {
     before: StreakProgress,
     after: u32,
+    /// The later days that were missed since the last one that counted.
+    missed: u32,
     /// The later days that the streak may still reach.
     unread: Span,
 }
@@ -98,7 +104,7 @@ impl Question for Run {
     }
 
     fn start(&self, index: usize) -> RunProgress {
-        RunProgress { before: self.before.start(index), after: 0, unread: self.after }
+        RunProgress { before: self.before.start(index), after: 0, missed: 0, unread: self.after }
     }
 
     // Most calls take one step. Inlining it saves them 1 to 3% of their instructions.
@@ -111,47 +117,10 @@ impl Question for Run {
         // Most streaks end soon, so the number of days that are read at once starts at one and doubles.
         let read_ahead = (first - self.after.first).min(63);
         let word = days.exactly(Span::new(first, last.min(first + read_ahead)))?;
-        let run = (days.checked_or_excused(word, self.before.rules.rest, 0)? << (64 - word.len)).leading_ones();
-        state.after += (word.bits & !lowest(word.len - run)).count_ones();
-        state.unread.first = if run < word.len { last + 1 } else { word.last + 1 };
+        let steps = Steps::of_days(days, word, &self.before.rules, false)?.reversed();
+        let reach = steps.reach(self.before.rules.gap, &mut state.missed);
+        state.after += steps.met_within(reach).count_ones();
+        state.unread.first = if reach < steps.len { last + 1 } else { word.last + 1 };
         Ok(false)
-    }
-}
-
-/// Asks how many periods in a row have at least `least` days each. The last period ends early, on the streak's day.
-pub struct PeriodStreak {
-    pub streak: Streak,
-    pub by: By,
-    pub least: u32,
-}
-
-impl PeriodStreak {
-    /// The days that count in the period of `last`, up to `last` itself.
-    fn period_up_to(&self, last: Day) -> Span {
-        Span::new(self.by.first_day(self.by.period(last)).max(self.streak.rules.since), last)
-    }
-}
-
-impl Question for PeriodStreak {
-    type State = StreakProgress;
-
-    fn asked(&self) -> Span {
-        self.period_up_to(self.streak.day)
-    }
-
-    fn start(&self, index: usize) -> StreakProgress {
-        self.streak.start(index)
-    }
-
-    fn step<S: Source>(&self, progress: &mut StreakProgress, days: &mut UserDays<S>) -> Result<bool> {
-        let period = self.period_up_to(progress.next);
-        if period.is_empty() {
-            return Ok(true);
-        }
-        let met = days.exactly(period)?.bits.count_ones() >= self.least;
-        progress.length += u32::from(met);
-        progress.next = period.first - 1;
-        let is_still_open = self.streak.rules.grace && period.last == self.streak.day;
-        Ok(!met && !is_still_open)
     }
 }

@@ -1,12 +1,10 @@
 //! Every question in every layout.
 
 use signin_engine::day::{Day, Span};
-use signin_engine::period::By;
-use signin_engine::user::{Calendar, Count, PeriodStreak, Rules, Run, Stats, Streak, ask};
+use signin_engine::user::{Calendar, Count, Rules, Run, Stats, Streak, ask};
 
 use super::world::{World, worlds};
-use crate::support::streaks::{Diary, any_rules};
-use crate::support::weekday;
+use crate::support::streaks::{Diary, any_rules, any_rules_by_any_period};
 
 fn days_in(diary: &Diary, span: Span) -> Vec<Day> {
     span.days().filter(|day| diary.checked.contains(day)).collect()
@@ -14,7 +12,7 @@ fn days_in(diary: &Diary, span: Span) -> Vec<Day> {
 
 fn any_streak(world: &mut World) -> Streak {
     let days = [world.today(), world.today() + 1, world.dice.day(world.days)];
-    Streak { day: world.dice.pick(&days), rules: any_rules(&mut world.dice, world.days) }
+    Streak { day: world.dice.pick(&days), rules: any_rules_by_any_period(&mut world.dice, world.days) }
 }
 
 fn counts(world: &mut World) {
@@ -44,38 +42,23 @@ fn runs(world: &mut World) {
     let rules = any_rules(&mut world.dice, world.days);
     let day = world.dice.day(Span::new(world.days.first, today));
     let rules = Rules { grace: false, since: rules.since.min(day), ..rules };
+    let world_days = world.days;
     let model = |diary: &Diary| {
-        let later = diary.run(Span::new(day + 1, today).days(), rules.rest).len();
+        let later = diary.runs(day.0 + 1..=today.0, world_days, rules).next().map_or(0, |run| run.len());
         diary.streak(Streak { day: day - 1, rules }) + 1 + later
     };
     world.check(Run::new(day, today, rules), |around| around.length() as usize, model);
 }
 
-fn period_streaks(world: &mut World) {
-    let streak = any_streak(world);
-    let week = By::Week(weekday(world.dice.roll(0..=6) as u8));
-    let by = world.dice.pick(&[week, By::Month]);
-    let least = world.dice.roll(1..=by.longest() as usize);
-    let model = |diary: &Diary| {
-        let last = by.period(streak.day);
-        let known = Span::new(streak.rules.since, streak.day);
-        let met = |period: &i32| days_in(diary, by.days(*period, *period).within(known)).len() >= least;
-        (i32::MIN..=last - i32::from(streak.rules.grace && !met(&last))).rev().take_while(met).count()
-    };
-    world.check(PeriodStreak { streak, by, least: least as u32 }, |walk| walk.length as usize, model);
-}
-
 fn stats(world: &mut World) {
-    let rules = any_rules(&mut world.dice, world.days);
+    let rules = any_rules_by_any_period(&mut world.dice, world.days);
     let today = world.timeline.past().last;
     let spans = [world.days, world.dice.span(world.days)];
     let span = world.dice.pick(&spans);
     let stretch = |days: &[Day]| (days.len(), days.first().zip(days.last()).map(|(a, b)| Span::new(*a, *b)));
     let model = |diary: &Diary| {
-        let days: Vec<_> = span.days().collect();
-        let runs =
-            days.split(|day| diary.breaks(*day, rules.rest)).map(|run| diary.run(run.iter().copied(), rules.rest));
-        let longest = runs.max_by_key(Vec::len).unwrap();
+        let periods = rules.by.period(span.first)..=rules.by.period(span.last);
+        let longest = diary.runs(periods, span, Rules { grace: false, ..rules }).max_by_key(Vec::len).unwrap();
         let current = diary.streak(Streak { day: span.last.min(today), rules: Rules { since: span.first, ..rules } });
         ([stretch(&days_in(diary, span)), stretch(&longest)], current)
     };
@@ -89,7 +72,7 @@ fn stats(world: &mut World) {
 #[test]
 fn every_question_agrees_with_the_sets() {
     for mut world in worlds() {
-        for question in [counts, calendars, streaks, streaks, runs, period_streaks, stats].repeat(2) {
+        for question in [counts, calendars, streaks, streaks, streaks, runs, stats, stats].repeat(2) {
             question(&mut world);
         }
     }

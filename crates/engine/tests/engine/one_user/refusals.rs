@@ -3,7 +3,6 @@
 use signin_engine::Result;
 use signin_engine::bucket::Bucket;
 use signin_engine::clock::Timeline;
-use signin_engine::day::{Day, Rest};
 use signin_engine::error::Kind;
 use signin_engine::keys::{Keys, User};
 use signin_engine::source::RosterCheck;
@@ -28,7 +27,7 @@ fn with_records<R>(zone: &str, roster_check: Option<&dyn RosterCheck>, work: imp
 }
 
 fn streak(memory: &Memory, records: Records, user: User, date: &str) -> Result<u32> {
-    let streak = Streak { day: day(date), rules: Rules { grace: true, rest: Rest::default(), since: Day::FIRST } };
+    let streak = Streak { day: day(date), rules: Rules { grace: true, ..Rules::default() } };
     Ok(memory.run(ask(memory, &records, &[user], &streak))?[0].length)
 }
 

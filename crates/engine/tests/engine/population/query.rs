@@ -6,7 +6,7 @@ use signin_engine::keys::Keys;
 use signin_engine::period::By;
 use signin_engine::population::{After, Condition, Population, Retention, Rows};
 use signin_engine::source::Source;
-use signin_engine::user::Streak;
+use signin_engine::user::{Rules, Streak};
 
 use super::world::{FREEZES, HOLIDAYS, SIGNUPS, World};
 use crate::support::pattern;
@@ -96,7 +96,8 @@ impl World {
         let range = dice.span(around);
         let by = dice.pick(&[By::Day, By::Day, week, By::Month]);
         let day = dice.day(around);
-        let streak = Streak { day: dice.pick(&[today, today, day]), rules: any_rules(dice, around) };
+        let streak =
+            Streak { day: dice.pick(&[today, today, day]), rules: Rules { gap: 0, ..any_rules(dice, around) } };
         let excuses = dice.pick::<&[_]>(&[&[], &[FREEZES], &[HOLIDAYS], &[FREEZES, HOLIDAYS, SIGNUPS]]);
         let after = dice.pick(&["1,7,30", "0,1,2,3,4,5,6,7,8", "2,1,2,4,3", "1,2-7,3+", "0+,0-1,9,0", "1,3,5,7,9"]);
         vec![

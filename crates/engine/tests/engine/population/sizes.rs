@@ -1,6 +1,6 @@
 //! Every query on rosters of the sizes at which the work is cut up differently; see `population/grid.rs`.
 
-use signin_engine::day::{Day, Rest, Span};
+use signin_engine::day::Span;
 use signin_engine::period::By;
 use signin_engine::population::{Condition, Hardware};
 use signin_engine::user::{Rules, Streak};
@@ -62,7 +62,7 @@ pub fn whole_queries(world: &World) -> Vec<Query> {
     let range = world.days;
     let by = By::Day;
     let excuses = &[FREEZES][..];
-    let streak = Streak { day: range.last, rules: Rules { grace: true, rest: Rest::default(), since: Day::FIRST } };
+    let streak = Streak { day: range.last, rules: Rules { grace: true, ..Rules::default() } };
     let conditions = at_least(range.len() / 2, range);
     vec![
         Query::Active(range),

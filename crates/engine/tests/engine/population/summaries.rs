@@ -3,7 +3,7 @@
 use std::pin::Pin;
 use std::time::Duration;
 
-use signin_engine::day::{Day, Rest, Span};
+use signin_engine::day::{Day, Span};
 use signin_engine::period::By;
 use signin_engine::population::{Condition, Hardware, Population};
 use signin_engine::source::poll_once;
@@ -101,7 +101,7 @@ impl Scene {
         let range = self.last(30);
         let by = By::Day;
         let week = By::Week(weekday(3));
-        let streak = Streak { day: range.last, rules: Rules { grace: true, rest: Rest::default(), since: Day::FIRST } };
+        let streak = Streak { day: range.last, rules: Rules { grace: true, ..Rules::default() } };
         let strict = Streak { rules: Rules { grace: false, ..streak.rules }, ..streak };
         let condition = |days, least, most| Condition { span: self.last(days), least, most };
         vec![
