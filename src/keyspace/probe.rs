@@ -22,3 +22,27 @@ pub fn is_settled_here(context: Context, number: u16) -> bool {
     // SAFETY: the module never opens these keys.
     unsafe { context.call(c"EXISTS", CallMode::Check, &keys) }.is_ok()
 }
+
+/// What `CLUSTER NODES` says of this node's slots.
+pub struct OwnSlots {
+    /// The lowest that it serves.
+    pub first: Option<u16>,
+    /// Those that it is giving away key by key.
+    pub migrating: Vec<u16>,
+}
+
+impl OwnSlots {
+    pub fn ask(context: Context) -> Self {
+        // SAFETY: the command touches no key.
+        let nodes = unsafe { context.call(c"CLUSTER", CallMode::Read, &[server_string(b"NODES")]) }.unwrap_or_default();
+        // The third word of a line has the flags. From the ninth on come ranges, as in `0-5460`, and then moves, as in
+        // `[93->-node]` for a slot that leaves.
+        let is_own = |line: &&str| line.split(' ').nth(2).is_some_and(|flags| flags.contains("myself"));
+        let slots = nodes.lines().find(is_own).unwrap_or_default().split(' ').skip(8);
+        let leaving = |word: &str| word.strip_prefix('[')?.split_once("->-")?.0.parse().ok();
+        Self {
+            first: slots.clone().next().and_then(|range| range.split('-').next()?.parse().ok()),
+            migrating: slots.filter_map(leaving).collect(),
+        }
+    }
+}

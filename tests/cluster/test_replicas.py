@@ -11,6 +11,7 @@ from tests.cluster.conftest import SOURCE_SLOT
 from tests.faults.checks import code
 from tests.harness import wait_for
 from tests.harness.cluster import tag_for
+from tests.harness.moves import Move
 from tests.support.session import Session
 
 REPLICAS = 1
@@ -70,6 +71,40 @@ def test_a_key_that_has_left_is_not_taken_for_missing_on_a_replica(move, replica
         primary("RESTORE", key, 0, value)
         move.source.sync(replica)
         assert db(checked, WEEK[0]) == 1
+
+
+@pytest.mark.parametrize("restarted", ["replica", "replica with its snapshot", "primary"])
+def test_a_replica_that_syncs_during_a_move_knows_of_it(form, restarted):
+    cluster = form(2, 1)
+    source = cluster.owner(SOURCE_SLOT)
+    (target,) = set(cluster.primaries) - {source}
+    move, replica = Move(cluster, range(SOURCE_SLOT, SOURCE_SLOT + 1), source, target), cluster.replica_of(source)
+    tag, other_tag = tag_for(SOURCE_SLOT), tag_for(SOURCE_SLOT + 1)
+    fill_week(Session(source), tag)
+    move.begin()
+    move.carry(f"s:{tag}:{WEEK[0]}")
+    source.sync(replica)
+    node = source if restarted == "primary" else replica
+    if restarted != "replica":
+        node.call("SAVE")
+    else:
+        (node.dir / "dump.rdb").unlink(missing_ok=True)
+    node.restart()
+    wait_for(lambda: source.info("replication")["connected_slaves"] == 1, "the replica to attach")
+    source.sync(replica)
+    wait_for(lambda: "cluster_state:ok" in replica.call("CLUSTER", "INFO"), "the cluster")
+
+    db, answers = readonly(replica), set()
+
+    def serves_other_slots():
+        answers.add(code(db.ask(tagged("CHECKED", tag))))
+        return db.ask(tagged("CHECKED", other_tag)) == 0
+
+    wait_for(serves_other_slots, "the replica to serve")
+    assert serves_other_slots()
+    assert answers <= {"ASK", "TRYAGAIN"}
+    source.call("CLUSTER", "SETSLOT", SOURCE_SLOT, "STABLE")
+    wait_for(lambda: db.ask(tagged("CHECKED", tag)) == 0, "the replica to serve the slot again")
 
 
 def test_an_ordinary_deletion_does_not_stop_a_replica(move, replica, tag):
