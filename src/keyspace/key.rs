@@ -32,6 +32,7 @@ pub enum Access {
 pub enum ValueType {
     String = raw::REDISMODULE_KEYTYPE_STRING,
     Hash = raw::REDISMODULE_KEYTYPE_HASH,
+    Stream = raw::REDISMODULE_KEYTYPE_STREAM,
 }
 
 /// A handle on a key, which need not exist.
@@ -78,7 +79,11 @@ impl OpenKey {
             WrongType,
             "Operation against a key holding the wrong kind of value: {} is not a {}",
             Quoted(name),
-            if wanted == ValueType::Hash { "hash (an ID map or a definition)" } else { "string (a bitmap)" }
+            match wanted {
+                ValueType::String => "string (a bitmap)",
+                ValueType::Hash => "hash (an ID map or a definition)",
+                ValueType::Stream => "stream (a LOG)",
+            }
         );
         Ok(())
     }

@@ -12,6 +12,7 @@ mod probe;
 mod read;
 mod roster_names;
 mod scan;
+mod stream;
 mod summaries;
 mod write;
 mod written;

@@ -10,11 +10,12 @@ use std::ops::Range;
 use redis_module::key::KeyFlags;
 use redis_module::{ContextFlags, RedisString, raw};
 use signin_commands::keyspace::{Draft, Edits, Keyspace, RecordKey};
+use signin_commands::log::Entry;
 use signin_engine::day::Day;
 use signin_engine::ids::Seed;
 use signin_engine::pattern::Pattern;
 use signin_engine::source::Unpaused;
-use signin_engine::summaries::Visit;
+use signin_engine::summaries::{RosterCount, Visit};
 use signin_engine::{Error, Result, ensure, error};
 use smallvec::SmallVec;
 
@@ -24,14 +25,14 @@ use super::gate::{Gate, Permit, Recovery, ServerKeyspace};
 use super::key::{Access, OpenHash, OpenKey, ValueType};
 use super::meter::Pace;
 use super::probe::absent_key;
-use super::scan;
 use super::written::WrittenDays;
+use super::{scan, stream};
 use crate::api::{CallMode, Context, OK, number_string, server_string};
 use crate::summaries;
 
 /// The commands that the module runs or replicates.
-pub const PLAIN_COMMANDS: [&CStr; 9] =
-    [c"SETBIT", c"BITFIELD", c"SETRANGE", c"PEXPIREAT", c"SET", c"UNLINK", c"HSET", c"HDEL", c"EXISTS"];
+pub const PLAIN_COMMANDS: [&CStr; 10] =
+    [c"SETBIT", c"BITFIELD", c"SETRANGE", c"PEXPIREAT", c"SET", c"UNLINK", c"HSET", c"HDEL", c"XADD", c"EXISTS"];
 
 /// The most whole bytes that `BITFIELD` can set as one unsigned number.
 const LONGEST_BITFIELD: usize = 7;
@@ -112,6 +113,16 @@ impl Keyspace for ServerKeyspace<'_> {
     }
 
     #[inline]
+    fn recall_count(&self, name: &[u8]) -> RosterCount {
+        let context = self.0.context();
+        summaries::store(context.lock()).recall_count(context.database(), name)
+    }
+
+    fn remember_count(&self, name: &[u8], count: RosterCount) {
+        summaries::remember_count(self.0.context(), name, count);
+    }
+
+    #[inline]
     fn begin_write(&self) -> Result<()> {
         self.0.meter.set_pace(Pace::OnePiece("a write runs in one piece; send fewer users at a time"));
         if self.0.in_command() { Ok(()) } else { self.0.check_server_takes_writes() }
@@ -147,6 +158,16 @@ impl Keyspace for ServerKeyspace<'_> {
             self.0.open_map_part(name, &permit)?;
         }
         Ok(permit)
+    }
+
+    fn permit_stream(&self, name: &[u8]) -> Result<Permit> {
+        Ok(self.0.open(name, Access::Write, ValueType::Stream)?.1)
+    }
+
+    fn append(&mut self, key: &Permit, entries: &[Entry]) -> Result<()> {
+        self.0.last_permitted.take();
+        // SAFETY: the permit keeps the name alive and shows that the key is a stream or missing, and no key is open.
+        unsafe { stream::append(self.0.context(), self.0.name_of(key), entries) }
     }
 
     #[inline]

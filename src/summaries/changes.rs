@@ -6,7 +6,6 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::Relaxed};
 
 use redis_module::{NotifyEvent, RedisString, raw};
 use signin_commands::keyspace::Edits;
-use signin_engine::bits::byte_of;
 use signin_engine::summaries::Change;
 
 use super::state::store;
@@ -40,10 +39,9 @@ pub fn unsubscribe(context: Context) {
 #[inline]
 pub fn note_edits(context: Context, name: *mut raw::RedisModuleString, edits: &Edits) {
     if IS_SUBSCRIBED.load(Relaxed) {
-        let Edits { set_bits, cleared_bits, bytes: runs } = edits;
-        let bytes = set_bits.iter().chain(cleared_bits).map(|bit| byte_of(*bit)..byte_of(*bit) + 1);
-        let edited = bytes.chain(runs.iter().cloned());
-        store(context.lock()).note_edit(context.database(), RedisString::string_as_slice(name), edited);
+        let Edits { set_bits, cleared_bits, bytes } = edits;
+        let name = RedisString::string_as_slice(name);
+        store(context.lock()).note_edit(context.database(), name, set_bits, cleared_bits, bytes);
     }
 }
 

@@ -8,4 +8,4 @@ mod upkeep;
 pub use changes::{note_edits, without_notice};
 pub use memory::has_room_for;
 pub use state::store;
-pub use upkeep::{begin_watching, load, tend};
+pub use upkeep::{begin_watching, load, remember_count, tend};

@@ -5,6 +5,7 @@ use std::time::Instant;
 use lazy_static::lazy_static;
 use linkme::distributed_slice;
 use redis_module::server_events::CONFIG_CHANGED_SERVER_EVENTS_LIST;
+use signin_engine::summaries::RosterCount;
 
 use super::state::store;
 use super::{changes, memory};
@@ -27,6 +28,12 @@ pub fn begin_watching(context: Context) {
     memory::guard_limit(context, true);
 }
 
+/// Keeps the count of the roster `name`, and makes sure that it is told of every write from now on.
+pub fn remember_count(context: Context, name: &[u8], count: RosterCount) {
+    changes::subscribe(context);
+    store(context.lock()).remember_count(context.database(), name, count);
+}
+
 /// Applies the settings and drops what is no longer used. The server's cron calls this.
 pub fn tend(context: Context) {
     let lock = context.lock();
@@ -37,7 +44,7 @@ pub fn tend(context: Context) {
         memory::make_room(lock);
         memory::free_garbage(lock);
         memory::guard_limit(context, !store.is_empty());
-        if store.is_empty() {
+        if !store.is_watching() {
             changes::unsubscribe(context);
         }
         Ok(())

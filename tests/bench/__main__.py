@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from tests.bench import clickhouse, definitions, fairness, interfaces, population, summaries, user, user_shapes
+from tests.bench import clickhouse, definitions, fairness, interfaces, population, rewards, summaries, user, user_shapes
 from tests.bench.race import Table
 from tests.bench.wire import Wire
 from tests.harness import Cluster, Server
@@ -15,6 +15,7 @@ from tests.harness import Cluster, Server
 SUITES: dict[str, list[Callable[[Server, Wire], Table]]] = {
     "user": [user.targets],
     "definitions": [definitions.against_lua, definitions.against_options],
+    "rewards": [rewards.order, rewards.log],
     "everyone": [partial(population.targets, share=0.25)],
     "waits": [population.waits],
     "fairness": [fairness.slowdowns],

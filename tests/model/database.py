@@ -30,6 +30,7 @@ class Database:
         self.bitmaps = {}
         self.id_maps = {}
         self.records = {}
+        self.streams = {}
         # Every day that may have a bit in a roster, a month or a year.
         self.days = set()
         self.now = time.time()

@@ -74,7 +74,8 @@ class Histories(World):
         if name == "FORGET":
             arguments = []
         options += self.own_options(name, key)
-        has_dates = name == "CHECKIN" and ("WITHSTREAK",) not in options and self.chance(0.3)
+        is_map = ("WITHSTREAK",) in options or ("WITHORDER",) in options
+        has_dates = name == "CHECKIN" and not is_map and self.chance(0.3)
         if name in ("CHECKIN", "CHECKED", "STREAK"):
             arguments = []
             dates = [self.spell(self.day()) for _ in range(self.pick([1, 2, 5]))]
@@ -84,7 +85,7 @@ class Histories(World):
         if self.needs_user(patterns):
             batch = self.random.choices(self.users, k=self.pick([1, 3, 9]))
             options.append(("USERS", len(batch), *batch) if self.chance(0.3) and not has_dates else ("USER", batch[0]))
-            if name == "CHECKIN" and options[-1][0] == "USERS" and ("WITHSTREAK",) not in options:
+            if name == "CHECKIN" and options[-1][0] == "USERS" and not is_map:
                 options += self.maybe(0.4, "TOTAL")
         return self.command(name, [key, *arguments], options)
 
@@ -95,7 +96,9 @@ class Histories(World):
             case "CHECKIN":
                 keep = max(0, self.clock.today - self.day()) + self.pick([0, 1, 30])
                 also += self.maybe(0 if layout(key) == "plain" else 0.3, "KEEP", keep)
-                return also + ([("WITHSTREAK",), *self.excuses(self.freezes), *self.since()] * self.chance(0.5))
+                also += self.maybe(0.3 if layout(key) == "roster" else 0, "WITHORDER")
+                with_streak = [("WITHSTREAK",), *self.maybe(0.5, "LOG", "rewards")]
+                return also + ([*with_streak, *self.excuses(self.freezes), *self.since()] * self.chance(0.5))
             case "CLEAR" | "FORGET":
                 return also
             case "STREAK" if not self.undated and self.chance(0.3):

@@ -67,7 +67,30 @@ def streak_with_checkin(request, user):
     (day,) = days_to_write(request)
     later_days = range(day + 1, min(request.today, day + 40_000) + 1)
     later = rules.run_of_periods(request, later_days, later_days, reader(request, user))
-    return ["day", request.spell(day), "streak", rules.streak(request, day - 1, reader(request, user)) + 1 + len(later)]
+    before = rules.streak(request, day - 1, reader(request, user))
+    return before + 1 + len(later), before
+
+
+def logged_name(request, user):
+    if user is None:
+        return request.key
+    is_number = not names_user(request.key) and any(layout(pattern) == "roster" for pattern in request.layouts)
+    return str(int(user)) if is_number and not request.has("IDS") else user
+
+
+def checkin_as_map(request, user, run):
+    (day,) = days_to_write(request)
+    new = checkin(request, user)
+    reply = ["new", new, "day", request.spell(day)]
+    if run:
+        reply += ["streak", run[0]]
+    if request.has("WITHORDER"):
+        roster, _ = request.place(request.key, user, day)
+        reply += ["order", len(request.database.bits(roster)) if new else None]
+    if request.has("LOG") and new:
+        entry = ["user", logged_name(request, user), "day", request.spell(day), "streak", run[0], "before", run[1]]
+        request.database.streams.setdefault(request.value("LOG"), []).append(list(map(str, entry)))
+    return reply
 
 
 def clear(request, user):
@@ -195,11 +218,12 @@ def for_each_user(command):
         if request.name == "FORGET" and len(users) > 1 and not all(map(tells_users_apart, erased_also(request))):
             raise Refused
         # Days are read before the write, which may create a key that was missing.
-        streaks = [streak_with_checkin(request, user) for user in users if request.has("WITHSTREAK")]
+        runs = [request.has("WITHSTREAK") and streak_with_checkin(request, user) for user in users]
         request.had = past_days_held(request, users) if request.name == "CHECKIN" else set()
-        replies = [command(request, user) for user in users]
-        if streaks:
-            replies = [["new", new, *streak] for new, streak in zip(replies, streaks, strict=True)]
+        if request.has("WITHSTREAK") or request.has("WITHORDER"):
+            replies = [checkin_as_map(request, user, run) for user, run in zip(users, runs, strict=True)]
+        else:
+            replies = [command(request, user) for user in users]
         return sum(replies) if request.has("TOTAL") else replies if request.has("USERS") else replies[0]
 
     return apply

@@ -17,6 +17,7 @@ POSITIONALS |= dict.fromkeys(["TOP", "SCAN", "STORE"], 1)
 VALUES = {
     "GRACE": 0,
     "WITHSTREAK": 0,
+    "WITHORDER": 0,
     "TOTAL": 0,
     "BITS": 0,
     "NEW": 0,

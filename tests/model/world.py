@@ -192,7 +192,9 @@ class World:
 
     def check_keys(self, db):
         keys = {key for key in db("KEYS *") if not key.endswith("@idpart")}
-        assert keys == {*self.database.bitmaps, *self.database.id_maps, *self.database.records}
+        assert keys == {*self.database.bitmaps, *self.database.id_maps, *self.database.records, *self.database.streams}
+        for key, entries in self.database.streams.items():
+            assert [fields for _, fields in db("XRANGE", key, "-", "+")] == entries
         for key, bitmap in self.database.bitmaps.items():
             assert (db.bytes(key), db("PEXPIRETIME", key)) == (bitmap.to_bytes(), bitmap.expires_ms), key
 

@@ -102,9 +102,11 @@ use signin_engine::day::Day;
 use signin_engine::ids::Seed;
 use signin_engine::pattern::Pattern;
 use signin_engine::source::{Source, Unpaused};
-use signin_engine::summaries::Visit;
+use signin_engine::summaries::{RosterCount, Visit};
 use signin_engine::{Error, Result};
 use smallvec::SmallVec;
+
+use crate::log::Entry;
 
 /// An open hash.
 pub trait Fields {
@@ -163,6 +165,15 @@ pub trait Keyspace: Source {
         None
     }
 
+    /// What is known of the number of users in the roster at `name`. It is true of the roster as it is now, provided that
+    /// the call has opened that since its last pause.
+    fn recall_count(&self, _name: &[u8]) -> RosterCount {
+        RosterCount::default()
+    }
+
+    /// Offers a count for later calls to recall.
+    fn remember_count(&self, _name: &[u8], _count: RosterCount) {}
+
     /// Ends the part of a write that may pause. It fails if no write is possible now. Work that goes past the limit
     /// for one piece is an error from here on.
     fn begin_write(&self) -> Result<()>;
@@ -182,6 +193,13 @@ pub trait Keyspace: Source {
     /// The same for a part of an ID map whose hash has a permit. One that `was_read` since the last pause is known to be
     /// a string, and isn't opened again.
     fn permit_map_part(&self, name: &[u8], was_read: bool) -> Result<Self::Permit>;
+
+    /// Checks that the stream at `name` could be written.
+    fn permit_stream(&self, name: &[u8]) -> Result<Self::Permit>;
+
+    /// Appends to a stream. This is the only write that can fail, which it does, with no change, if the stream has used
+    /// up its IDs. No API tells that beforehand.
+    fn append(&mut self, key: &Self::Permit, entries: &[Entry]) -> Result<()>;
 
     /// Grows a string with zeros to `length` bytes if it is shorter, and lets `edit` change it in place and say what it
     /// changed. If this creates the key, it expires at `expiry`, in Unix seconds. A `length` of 0 creates no key.

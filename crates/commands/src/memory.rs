@@ -16,6 +16,7 @@ use signin_engine::text::Quoted;
 use signin_engine::{Error, Result, error};
 
 use crate::keyspace::{Draft, Edits, Fields, Keyspace, RecordKey};
+use crate::log::Entry;
 use crate::options::Words;
 use crate::reply::{Reply, Value};
 use crate::settings::Settings;
@@ -29,6 +30,8 @@ pub type HashFields = BTreeMap<Vec<u8>, Vec<u8>>;
 pub enum Stored {
     String(Vec<u8>),
     Hash(HashFields),
+    /// The values of each entry.
+    Stream(Vec<Vec<Vec<u8>>>),
 }
 
 /// What a call did between two pauses.
@@ -122,7 +125,7 @@ impl Memory {
         match self.open(name) {
             None => Ok(None),
             Some(Stored::String(bytes)) => Ok(Some(bytes)),
-            Some(Stored::Hash(_)) => Err(error!(WrongType, "{} is not a string", Quoted(name))),
+            Some(_) => Err(error!(WrongType, "{} is not a string", Quoted(name))),
         }
     }
 
@@ -217,7 +220,7 @@ impl Keyspace for Memory {
         match self.open(name) {
             None => Ok(None),
             Some(Stored::Hash(fields)) => Ok(Some(OpenHash(fields))),
-            Some(Stored::String(_)) => Err(error!(WrongType, "{} is not a hash", Quoted(name))),
+            Some(_) => Err(error!(WrongType, "{} is not a hash", Quoted(name))),
         }
     }
 
@@ -226,6 +229,7 @@ impl Keyspace for Memory {
             None => RecordKey::Missing,
             Some(Stored::Hash(fields)) => RecordKey::Hash(OpenHash(fields)),
             Some(Stored::String(_)) => RecordKey::String,
+            Some(Stored::Stream(_)) => RecordKey::Other,
         })
     }
 
@@ -290,6 +294,21 @@ impl Keyspace for Memory {
             self.string(name)?;
         }
         Ok(name.to_vec())
+    }
+
+    fn permit_stream(&self, name: &[u8]) -> Result<Vec<u8>> {
+        check_not_a_part(name)?;
+        match self.open(name) {
+            None | Some(Stored::Stream(_)) => Ok(name.to_vec()),
+            Some(_) => Err(error!(WrongType, "{} is not a stream", Quoted(name))),
+        }
+    }
+
+    fn append(&mut self, key: &Vec<u8>, entries: &[Entry]) -> Result<()> {
+        if let Stored::Stream(stream) = self.keys.entry(key.clone()).or_insert(Stored::Stream(Vec::new())) {
+            stream.extend(entries.iter().map(|entry| entry.with_values(|values| values.map(<[u8]>::to_vec).into())));
+        }
+        Ok(())
     }
 
     fn edit_string(

@@ -103,7 +103,7 @@ fn write_at_once(request: &mut impl Write, keyspace: &mut impl Keyspace, reply: 
     let changed = {
         let mut plan = WritePlan::default();
         findings = request.plan(keyspace, &mut plan)?;
-        plan.apply(keyspace)
+        plan.apply(keyspace)?
     };
     let goes_on = request.goes_on(&findings, &changed);
     if !goes_on {

@@ -75,6 +75,8 @@ options! {
     Also: "ALSO" [Pattern("pattern")] x 8,
     Keep: "KEEP" [Integer("days")] x 1,
     WithStreak: "WITHSTREAK" [] x 1,
+    WithOrder: "WITHORDER" [] x 1,
+    Log: "LOG" [Key("stream")] x 1,
     Total: "TOTAL" [] x 1,
     Grace: "GRACE" [] x 1,
     Excuse: "EXCUSE" [Pattern("pattern")] x 8,

@@ -14,10 +14,11 @@ use crate::keyspace::Keyspace;
 pub const MAX_PAIRS: usize = 4000;
 
 /// One key of a write, which has passed every check.
-pub struct Target<'d, 'u, K: Keyspace> {
+pub struct Target<'t, 'd, 'u, K: Keyspace> {
     pub permit: K::Permit,
-    /// The length of its string now.
-    pub length: usize,
+    pub name: &'t [u8],
+    /// Its string as it is now, which is empty if there is no such key.
+    pub bytes: &'t [u8],
     pub place: Place<'d, 'u>,
 }
 
@@ -81,35 +82,38 @@ pub fn each_target<'d, 'u, K: Keyspace, P: IntoIterator<Item = KeyPeriod>>(
     numbering: &NumberingReader<K>,
     users: &'u [User<'u>],
     periods: impl Fn(&'d Keys<'d>) -> P,
-    mut visit: impl FnMut(Target<'d, 'u, K>) -> Result<()>,
+    mut visit: impl FnMut(Target<'_, 'd, 'u, K>) -> Result<()>,
 ) -> Result<()> {
     for (index, keys) in dataset.written().enumerate() {
         let users_in_a_key = if keys.pattern.has_user() { 1 } else { users.len() };
         for period in periods(keys) {
             for users in users.chunks(users_in_a_key) {
-                let (permit, length) =
-                    keys.with_name(period, users[0], |name| check(dataset, numbering, keys, name))?;
-                visit(Target { permit, length, place: Place { keys, period, users, is_own: index == 0 } })?;
+                let place = Place { keys, period, users, is_own: index == 0 };
+                keys.with_name(period, users[0], |name| {
+                    Unpaused::run(|unpaused| {
+                        let (permit, bytes) = check(dataset, numbering, unpaused, keys, name)?;
+                        visit(Target { permit, name, bytes, place })
+                    })
+                })?;
             }
         }
     }
     Ok(())
 }
 
-/// Checks that one key may be written and agrees with the ID map. Returns its permit and its length.
+/// Checks that one key may be written and agrees with the ID map. Returns its permit and its string.
 #[inline]
-fn check<K: Keyspace>(
+fn check<'t, K: Keyspace>(
     dataset: &Dataset,
-    numbering: &NumberingReader<K>,
+    numbering: &'t NumberingReader<K>,
+    unpaused: &'t Unpaused,
     keys: &Keys,
     name: &[u8],
-) -> Result<(K::Permit, usize)> {
+) -> Result<(K::Permit, &'t [u8])> {
     ensure!(dataset.numbering.map_name() != Some(name), "IDS: {} is also a key that this call writes", Quoted(name));
-    Unpaused::run(|unpaused| {
-        let (permit, bytes) = numbering.keyspace.permit_string(unpaused, name)?;
-        if let Some(roster) = bytes.filter(|_| keys.are_rosters()) {
-            numbering.check_roster(name, roster)?;
-        }
-        Ok((permit, bytes.map_or(0, <[u8]>::len)))
-    })
+    let (permit, bytes) = numbering.keyspace.permit_string(unpaused, name)?;
+    if let Some(roster) = bytes.filter(|_| keys.are_rosters()) {
+        numbering.check_roster(name, roster)?;
+    }
+    Ok((permit, bytes.unwrap_or_default()))
 }

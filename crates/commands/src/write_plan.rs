@@ -1,4 +1,4 @@
-//! The changes of one write, listed before any is made. Applying them can neither pause nor fail.
+//! The changes of one write, listed before any is made. Applying them can't pause, and can fail only before the first.
 
 use std::cell::Cell;
 use std::ops::Range;
@@ -9,6 +9,7 @@ use signin_engine::{Result, ids};
 use smallvec::SmallVec;
 
 use crate::keyspace::{Draft, Edits, Keyspace};
+use crate::log::Entry;
 use crate::map_plan::MapPlan;
 
 /// One change of one key.
@@ -45,7 +46,9 @@ pub struct WritePlan<'p, K: Keyspace> {
     steps: SmallVec<[Step<'p, K>; 2]>,
     /// The bits that all steps set or clear, in one list so that a batch needs few allocations.
     bits: SmallVec<[u64; 4]>,
-    /// The changes to an ID map, which come before all others.
+    /// A stream and its new entries. They come first, because only they can be refused.
+    log: Option<(K::Permit, SmallVec<[Entry<'p>; 1]>)>,
+    /// The changes to an ID map, which come before the steps.
     map: Option<Box<MapPlan<K>>>,
 }
 
@@ -56,7 +59,7 @@ pub type Changed = SmallVec<[u32; 8]>;
 impl<K: Keyspace> Default for WritePlan<'_, K> {
     #[inline]
     fn default() -> Self {
-        Self { steps: SmallVec::new(), bits: SmallVec::new(), map: None }
+        Self { steps: SmallVec::new(), bits: SmallVec::new(), log: None, map: None }
     }
 }
 
@@ -107,6 +110,11 @@ impl<'p, K: Keyspace> WritePlan<'p, K> {
         self.steps.push(Step { key, pattern: Some(pattern), change: Change::Remove });
     }
 
+    /// Appends `entries` to a stream, if there are any.
+    pub fn append(&mut self, key: K::Permit, entries: SmallVec<[Entry<'p>; 1]>) {
+        self.log = (!entries.is_empty()).then_some((key, entries));
+    }
+
     /// Checks and plans the changes to the ID map called `name`, if there are any.
     #[inline]
     pub fn change_map(&mut self, keyspace: &K, name: &[u8], changes: Vec<ids::Change>) -> Result<()> {
@@ -123,9 +131,12 @@ impl<'p, K: Keyspace> WritePlan<'p, K> {
         start..self.bits.len()
     }
 
-    /// Makes all the changes.
+    /// Makes all the changes, or none.
     #[inline]
-    pub fn apply(&self, keyspace: &mut K) -> Changed {
+    pub fn apply(&self, keyspace: &mut K) -> Result<Changed> {
+        if let Some((stream, entries)) = &self.log {
+            keyspace.append(stream, entries)?;
+        }
         let mut changed = Changed::from_elem(0, self.bits.len());
         let mut signalled: Option<&Pattern> = None;
         if let Some(map) = &self.map {
@@ -161,7 +172,7 @@ impl<'p, K: Keyspace> WritePlan<'p, K> {
                 signalled = Some(pattern);
             }
         }
-        changed
+        Ok(changed)
     }
 }
 

@@ -2,20 +2,24 @@
 
 use std::borrow::Cow;
 
-use signin_engine::bits::bytes_needed;
+use signin_engine::bits::{bytes_needed, is_set};
 use signin_engine::day::{Day, Span};
 use signin_engine::keys::{KeyPeriod, Keys, User};
 use signin_engine::source::finish_now;
+use signin_engine::text::Quoted;
 use signin_engine::user::{Answers, Count, Run, ask};
+use signin_engine::vector::Backend;
 use signin_engine::{Result, ensure, error};
 use smallvec::{SmallVec, smallvec};
 
 use crate::call::Call;
-use crate::dataset::{Dataset, NumberingReader, Uses};
+use crate::dataset::{Dataset, NumberingReader, Uses, plain_key};
 use crate::declaration::{Declaration, Effect};
 use crate::enrolment::{enrol, search_unwitnessed};
 use crate::keyspace::Keyspace;
+use crate::log::{self, Entry};
 use crate::options::Words;
+use crate::order;
 use crate::reply::{CheckinCounts, Reply};
 use crate::request::{Prepared, Request, Write};
 use crate::syntax::{CLOCK, HISTORY, NUMBERING, Opt, WHO};
@@ -41,6 +45,12 @@ pub struct CheckIn<'a> {
     days: SmallVec<[Day; 4]>,
     max_user_offset: u64,
     answer: Answer,
+    /// Set if the reply tells the streak that the day is in.
+    run: Option<Run>,
+    /// Set if the reply tells each user's place in the day. It is what the roster is counted with.
+    order: Option<Backend>,
+    /// The stream that gets the new check-ins.
+    log: Option<&'a [u8]>,
 }
 
 /// What the reply holds.
@@ -49,8 +59,8 @@ enum Answer {
     IsNew,
     /// How many are new in all.
     Total,
-    /// For each user, whether the day is new, and the streak that it is in.
-    WithStreak(Run),
+    /// For each user, a map with the streak, the order, or both.
+    Map,
 }
 
 impl<'a> Request<'a> for CheckIn<'a> {
@@ -69,7 +79,9 @@ impl<'a> Request<'a> for CheckIn<'a> {
                 Opt::Also,
                 Opt::Keep,
                 Opt::Total,
+                Opt::WithOrder,
                 Opt::WithStreak,
+                Opt::Log,
                 Opt::Excuse,
                 Opt::Rest,
                 Opt::Gap,
@@ -93,13 +105,20 @@ impl<'a> Request<'a> for CheckIn<'a> {
         days.iter().try_for_each(|day| check_writable(&dataset, *day))?;
         let users = Users::parse(call, &dataset)?;
         targets::check_size(&dataset, Span::one(days[0]), users.list.len())?;
-        let answer = parse_answer(call, &dataset, &users, days[0])?;
-        Ok(Self { dataset, users, days, max_user_offset: call.settings.max_user_offset, answer })
+        let answer = parse_answer(call, &users)?;
+        let run = parse_run(call, &dataset, &users, days[0])?;
+        let order = call.options.has(Opt::WithOrder).then_some(call.settings.hardware.backend);
+        ensure!(
+            order.is_none() || dataset.keys.are_rosters(),
+            "WITHORDER counts a day's roster, so the first pattern needs %d or %F; a history can follow in ALSO"
+        );
+        let log = call.options.get(Opt::Log, |name| plain_key(call, keyspace, name))?;
+        Ok(Self { dataset, users, days, max_user_offset: call.settings.max_user_offset, answer, run, order, log })
     }
 }
 
 fn parse_dates(call: &Call, dataset: &Dataset, dates: Words) -> Result<SmallVec<[Day; 4]>> {
-    call.options.reject(&[Opt::Users, Opt::Day, Opt::WithStreak], "can't be used with DATES")?;
+    call.options.reject(&[Opt::Users, Opt::Day, Opt::WithStreak, Opt::WithOrder], "can't be used with DATES")?;
     ensure!(dates.len() <= MAX_DATES, "DATES has {} days; the limit is {MAX_DATES}", dates.len());
     let days = dates.iter().map(|text| dataset.timeline.parse_day(text).map_err(|error| error.about("DATES")));
     let mut days = days.collect::<Result<SmallVec<_>>>()?;
@@ -147,19 +166,29 @@ fn expiry(dataset: &Dataset, period: KeyPeriod) -> Result<Option<i64>> {
 }
 
 #[inline]
-fn parse_answer(call: &Call, dataset: &Dataset, users: &Users, day: Day) -> Result<Answer> {
+fn parse_answer(call: &Call, users: &Users) -> Result<Answer> {
     let options = &call.options;
-    if !users.is_batch || options.has(Opt::WithStreak) {
-        options.reject(&[Opt::Total], "needs USERS, without WITHSTREAK")?;
+    let is_map = options.has_any(&[Opt::WithStreak, Opt::WithOrder]);
+    if !users.is_batch || is_map {
+        options.reject(&[Opt::Total], "needs USERS, without WITHSTREAK or WITHORDER")?;
     }
-    if !options.has(Opt::WithStreak) {
-        options.reject(&[Opt::Excuse, Opt::Rest, Opt::Gap, Opt::Since], "needs WITHSTREAK")?;
-        return Ok(if options.has_any(&[Opt::Total, Opt::Dates]) { Answer::Total } else { Answer::IsNew });
+    Ok(match is_map {
+        true => Answer::Map,
+        false if options.has_any(&[Opt::Total, Opt::Dates]) => Answer::Total,
+        false => Answer::IsNew,
+    })
+}
+
+#[inline]
+fn parse_run(call: &Call, dataset: &Dataset, users: &Users, day: Day) -> Result<Option<Run>> {
+    if !call.options.has(Opt::WithStreak) {
+        call.options.reject(&[Opt::Log, Opt::Excuse, Opt::Rest, Opt::Gap, Opt::Since], "needs WITHSTREAK")?;
+        return Ok(None);
     }
     ensure!(users.list.len() <= MAX_USERS_WITH_STREAK, "the limit is {MAX_USERS_WITH_STREAK} users with WITHSTREAK");
     let rules = dataset.parse_rules(call)?;
     ensure!(rules.since <= day, "SINCE is after DAY, so the day would be in no streak");
-    Ok(Answer::WithStreak(Run::new(day, dataset.timeline.past().last, rules)))
+    Ok(Some(Run::new(day, dataset.timeline.past().last, rules)))
 }
 
 /// What a check-in reads before it writes.
@@ -168,6 +197,17 @@ pub struct Findings {
     streaks: Answers<Run>,
     /// The places, among the first pattern's bits, of days that a user has although their key may have lost them.
     remembered: Vec<usize>,
+    /// For `WITHORDER`, the users that the roster has.
+    earlier_users: u64,
+}
+
+/// What the first pattern's keys hold before the write, as far as the call needs to know.
+#[derive(Default)]
+struct Before {
+    /// For `WITHORDER`, the users that the roster has.
+    users: u64,
+    /// For `LOG`, whether each user has the day.
+    has_day: SmallVec<[bool; 8]>,
 }
 
 impl Write for CheckIn<'_> {
@@ -175,10 +215,18 @@ impl Write for CheckIn<'_> {
 
     #[inline]
     async fn prepare(&mut self, keyspace: &impl Keyspace) -> Result<Prepared> {
-        if self.dataset.numbering.map_name().is_none() {
-            return Ok(Prepared::Ready);
+        let mut prepared = Prepared::Ready;
+        if let Some(backend) = self.order {
+            let keys = &self.dataset.keys;
+            let roster = keys.with_name(keys.key(self.days[0]), User::UNNAMED, SmallVec::<[u8; 64]>::from_slice);
+            prepared = order::count_ahead(keyspace, backend, &roster).await?;
         }
-        search_unwitnessed(&self.dataset, keyspace).await
+        if self.dataset.numbering.map_name().is_some()
+            && search_unwitnessed(&self.dataset, keyspace).await? == Prepared::ParseAgain
+        {
+            prepared = Prepared::ParseAgain;
+        }
+        Ok(prepared)
     }
 
     #[inline]
@@ -191,23 +239,27 @@ impl Write for CheckIn<'_> {
         let users = enrolled.as_ref().map_or(&self.users.list, |enrolled| &enrolled.users);
 
         // The streak doesn't depend on the day itself, so it is read first, while an error still changes nothing.
-        let streaks = match &self.answer {
-            Answer::WithStreak(run) => {
+        let streaks = match &self.run {
+            Some(run) => {
                 finish_now(ask(keyspace, &self.dataset.records(numbering.check_for_named_users()), users, run))?
             }
-            _ => Answers::<Run>::new(),
+            None => Answers::<Run>::new(),
         };
         let remembered = match self.dataset.older_days() {
             Some(older) => self.find_remembered(older.before, &numbering, users)?,
             None => Vec::new(),
         };
-        self.plan_bits(&numbering, users, plan)?;
+        let before = self.plan_bits(&numbering, users, plan)?;
+        if let Some(stream) = self.log {
+            let is_new = |place: usize| !before.has_day[place] && !remembered.contains(&place);
+            self.plan_log(keyspace, stream, &streaks, is_new, plan)?;
+        }
         self.dataset.plan_records(keyspace, plan, enrolled.as_ref().map_or(&[], |enrolled| &enrolled.witnesses))?;
-        Ok(Findings { streaks, remembered })
+        Ok(Findings { streaks, remembered, earlier_users: before.users })
     }
 
     #[inline]
-    fn reply(&self, Findings { streaks, remembered }: Findings, changed: &Changed, reply: &mut Reply) {
+    fn reply(&self, Findings { streaks, remembered, earlier_users }: Findings, changed: &Changed, reply: &mut Reply) {
         // The first pattern's bits were planned first, one for each user and day.
         let mut is_new = Cow::Borrowed(&changed[..self.users.list.len() * self.days.len()]);
         remembered.into_iter().for_each(|place| is_new.to_mut()[place] = 0);
@@ -219,13 +271,22 @@ impl Write for CheckIn<'_> {
                 self.users.begin_reply(reply);
                 is_new.iter().for_each(|new| reply.integer(*new));
             }
-            Answer::WithStreak(_) => {
+            Answer::Map => {
                 self.users.begin_reply(reply);
-                for (new, streak) in is_new.iter().zip(&streaks) {
-                    reply.map(3);
+                let mut users_in_roster = earlier_users;
+                for (place, new) in is_new.iter().enumerate() {
+                    reply.map(2 + usize::from(self.run.is_some()) + usize::from(self.order.is_some()));
                     reply.field("new").integer(*new);
                     reply.field("day").day(&self.dataset.timeline, Some(self.days[0]));
-                    reply.field("streak").integer(streak.length());
+                    if let Some(streak) = streaks.get(place) {
+                        reply.field("streak").integer(streak.length());
+                    }
+                    users_in_roster += u64::from(changed[place]);
+                    match self.order {
+                        Some(_) if *new > 0 => reply.field("order").integer(users_in_roster),
+                        Some(_) => reply.field("order").nil(),
+                        None => {}
+                    }
                 }
             }
         }
@@ -251,17 +312,44 @@ impl CheckIn<'_> {
         Ok(places)
     }
 
+    /// Plans an entry in `stream` for each user whose place in the call `is_new`, and who is not in it twice.
+    fn plan_log<'p, K: Keyspace>(
+        &'p self,
+        keyspace: &K,
+        stream: &[u8],
+        streaks: &Answers<Run>,
+        is_new: impl Fn(usize) -> bool,
+        plan: &mut WritePlan<'p, K>,
+    ) -> Result<()> {
+        let permit = keyspace.permit_stream(stream)?;
+        log::check_stream_name(&self.dataset, stream)?;
+        let mut entries = SmallVec::<[Entry; 1]>::new();
+        for (place, (user, run)) in self.users.list.iter().zip(streaks).enumerate() {
+            let user = log::user_name(&self.dataset, user.text);
+            // Keys that tell no users apart have one bit for all of them.
+            let shares_bit = |earlier: &Entry| earlier.user == user || !self.dataset.keys.need_user();
+            if is_new(place) && !entries.iter().any(shares_bit) {
+                let timeline = &self.dataset.timeline;
+                entries.push(Entry { user, timeline, day: self.days[0], streak: run.length(), before: run.before() });
+            }
+        }
+        plan.append(permit, entries);
+        Ok(())
+    }
+
     #[inline]
     fn plan_bits<'p, K: Keyspace>(
         &'p self,
         numbering: &NumberingReader<K>,
         users: &[User],
         plan: &mut WritePlan<'p, K>,
-    ) -> Result<()> {
+    ) -> Result<Before> {
+        let mut before = Before::default();
         let mut keys_written = 0;
         let mut growth = 0;
         let periods = |keys: &'p Keys<'p>| periods_of(keys, &self.days);
-        targets::each_target(&self.dataset, numbering, users, periods, |Target { permit, length, place }| {
+        targets::each_target(&self.dataset, numbering, users, periods, |Target { permit, name, bytes, place }| {
+            let length = bytes.len();
             let first = self.days.partition_point(|day| *day < place.period.days.first);
             let end = self.days.partition_point(|day| *day <= place.period.days.last);
             let highest = place.bits(self.days[end - 1]).max().unwrap_or(0);
@@ -281,6 +369,13 @@ impl CheckIn<'_> {
                 "these DATES would write over {MAX_KEYS_OF_DATES} keys or add over 64 MB to them, the limits for one \
                  call; send fewer days at a time"
             );
+            if let Some(backend) = self.order.filter(|_| place.is_own) {
+                before.users = order::users_in(numbering.keyspace, backend, name, bytes);
+            }
+            if let Some(stream) = self.log {
+                ensure!(stream != name || length > 0, "LOG: {} is also a key that this call writes", Quoted(name));
+                before.has_day.extend(place.bits(self.days[0]).filter(|_| place.is_own).map(|bit| is_set(bytes, bit)));
+            }
             let expiry = if place.is_own && length == 0 { expiry(&self.dataset, place.period)? } else { None };
             let pattern = &place.keys.pattern;
             match &self.days[first..end] {
@@ -288,6 +383,7 @@ impl CheckIn<'_> {
                 days => plan.set_bits(permit, pattern, days.iter().flat_map(|day| place.bits(*day)), highest, expiry),
             }
             Ok(())
-        })
+        })?;
+        Ok(before)
     }
 }

@@ -2,7 +2,7 @@
 
 use signin_engine::day::Span;
 use signin_engine::keys::Keys;
-use signin_engine::source::{Unpaused, finish_now};
+use signin_engine::source::finish_now;
 use signin_engine::{Result, bits};
 
 use super::one_user::PER_KEY;
@@ -57,13 +57,11 @@ impl Write for Clear<'_> {
         let mut own_bits = 0;
         let mut clears_any = false;
         let periods = |keys: &'p Keys<'p>| keys.covering(self.range);
-        targets::each_target(&self.dataset, &numbering, &users, periods, |Target { permit, length, place }| {
+        targets::each_target(&self.dataset, &numbering, &users, periods, |Target { permit, bytes, place, .. }| {
             let days = self.range.within(place.period.days);
             plan.clear_bits(permit, &place.keys.pattern, place.bits(days.first), days.len() as u64);
             own_bits += if place.is_own { place.users.len() } else { 0 };
-            if self.dataset.to_record.is_some() && length > 0 && !clears_any {
-                clears_any = has_any_day(keyspace, &place, days)?;
-            }
+            clears_any = clears_any || self.dataset.to_record.is_some() && has_any_day(bytes, &place, days);
             Ok(())
         })?;
         // A call that clears nothing may well have the wrong options, and they should not become the rule.
@@ -83,12 +81,7 @@ impl Write for Clear<'_> {
     }
 }
 
-/// Whether any user of `place` has any of `days` there.
-fn has_any_day(keyspace: &impl Keyspace, place: &Place, days: Span) -> Result<bool> {
-    place.keys.with_name(place.period, place.users[0], |name| {
-        Unpaused::run(|unpaused| {
-            let bytes = keyspace.read(unpaused, name)?.unwrap_or_default();
-            Ok(place.bits(days.first).any(|first| bits::any(bytes, first..first.saturating_add(days.len() as u64))))
-        })
-    })
+/// Whether any user of `place`, whose string is `bytes`, has any of `days` there.
+fn has_any_day(bytes: &[u8], place: &Place, days: Span) -> bool {
+    place.bits(days.first).any(|first| bits::any(bytes, first..first.saturating_add(days.len() as u64)))
 }

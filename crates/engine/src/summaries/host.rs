@@ -7,8 +7,8 @@ use super::store::Store;
 use super::watched::Stamp;
 use crate::source::Input;
 
-/// A source that keeps summaries, as one call sees it. From [`Host::begin_watching`] on, and until the store is empty
-/// again, it must tell the store of every change of any key.
+/// A source that keeps summaries, as one call sees it. From [`Host::begin_watching`] on, and for as long as the store
+/// [is watching](Store::is_watching), it must tell the store of every change of any key.
 pub trait Host {
     fn store(&self) -> &Store;
 

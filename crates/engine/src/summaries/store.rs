@@ -11,8 +11,10 @@ use foldhash::HashMap;
 use super::first_days::{FirstDay, FirstDays};
 use super::ledger::Ledger;
 use super::questions::{Asked, Recipe};
+use super::roster_counts::{RosterCount, RosterCounts};
 use super::summary::{Shape, Summary};
 use super::watched::{Stamp, Watched};
+use crate::bits::byte_of;
 use crate::day::Day;
 use crate::pattern::Pattern;
 
@@ -57,6 +59,7 @@ pub struct Store {
     /// Whether a summary has been dropped since `watched` was last cleared of what nobody needs.
     may_have_idle_watches: Cell<bool>,
     first_days: RefCell<FirstDays>,
+    roster_counts: RosterCounts,
     asked: RefCell<Asked>,
     /// Gives hashes a seed that nobody can guess.
     random: RandomState,
@@ -86,21 +89,46 @@ impl Store {
         self.limit.get() > 0
     }
 
-    /// Whether the store can do without being told of changes.
+    /// Whether it has no summaries, and so no memory worth giving back.
     pub fn is_empty(&self) -> bool {
         self.watched.borrow().is_empty() && self.first_days.borrow().is_empty()
     }
 
-    /// Records a write to exactly these bytes of a string that existed before.
-    pub fn note_edit(&self, database: i32, name: &[u8], edited: impl Iterator<Item = Range<usize>>) {
+    /// Whether it must be told of changes.
+    pub fn is_watching(&self) -> bool {
+        !self.is_empty() || !self.roster_counts.is_empty()
+    }
+
+    /// What is known of the number of users in a roster.
+    pub fn recall_count(&self, database: i32, name: &[u8]) -> RosterCount {
+        self.roster_counts.recall(database, name, self.time.get())
+    }
+
+    /// Keeps a roster's count. The host must tell the store of every change from now on.
+    pub fn remember_count(&self, database: i32, name: &[u8], count: RosterCount) {
+        self.roster_counts.remember(database, name, count, self.time.get());
+    }
+
+    /// Records a write to a string that existed before. It has `set` and `cleared` these bits, and changed these `runs`
+    /// of bytes in some other way.
+    pub fn note_edit(&self, database: i32, name: &[u8], set: &[u64], cleared: &[u64], runs: &[Range<usize>]) {
+        if runs.is_empty() {
+            self.roster_counts.note_bits(database, name, set, cleared);
+        } else {
+            self.roster_counts.forget(|| database, name);
+        }
         if let Some(watched) = self.find_watch(database, name) {
             let now = self.tick();
-            edited.for_each(|bytes| watched.note_edit(bytes, now));
+            let bytes = set.iter().chain(cleared).map(|bit| byte_of(*bit)..byte_of(*bit) + 1);
+            bytes.chain(runs.iter().cloned()).for_each(|bytes| watched.note_edit(bytes, now));
         }
     }
 
     /// Records any other change of any key. Its `database` is asked for only if that matters.
-    pub fn note_change(&self, database: impl FnOnce() -> i32, name: &[u8], change: Change) {
+    pub fn note_change(&self, database: impl Fn() -> i32, name: &[u8], change: Change) {
+        if change != Change::Expiry {
+            self.roster_counts.forget(&database, name);
+        }
         self.first_days.borrow().note_key(name);
         if change != Change::Expiry
             && self.watched.borrow().contains_key(name)
@@ -117,6 +145,7 @@ impl Store {
     /// are under way keep those that they have until they end.
     pub fn clear(&self, is_affected: impl Fn(i32) -> bool) {
         self.first_days.borrow_mut().drop_unused(Duration::MAX);
+        self.roster_counts.forget_where(|database, _| is_affected(database));
         self.drop_summaries(|summary| is_affected(summary.database));
         let now = self.tick();
         for (_, watched) in self.watched.borrow().values().flatten().filter(|watch| is_affected(watch.0)) {
@@ -136,6 +165,7 @@ impl Store {
         self.time.set(now);
         self.limit.set(limit);
         self.asked.borrow_mut().age(now, idle);
+        self.roster_counts.forget_where(|_, last_used| last_used < now.saturating_sub(idle));
         self.drop_unused(if limit == 0 { Duration::MAX } else { now.saturating_sub(idle) });
         for _ in 0..MOST_DROPPED_AT_ONCE {
             if self.fits(0) || !self.drop_oldest() {

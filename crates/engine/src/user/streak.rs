@@ -90,6 +90,11 @@ impl Run {
 }
 
 impl RunProgress {
+    /// The check-ins of the streak that are earlier than the new one.
+    pub fn before(&self) -> u32 {
+        self.before.length
+    }
+
     /// The check-ins of the whole streak, with the new one.
     pub fn length(&self) -> u32 {
         self.before.length + 1 + self.after

@@ -34,7 +34,7 @@ impl Database {
         string.resize(string.len().max(byte + 1), 0);
         string[byte] ^= 0x80 >> (bit % 8);
         if own && existed {
-            self.store.note_edit(0, name, std::iter::once(byte..byte + 1));
+            self.store.note_edit(0, name, &[], &[], std::slice::from_ref(&(byte..byte + 1)));
         } else {
             self.store.note_change(|| 0, name, Change::Edited);
         }
