@@ -32,7 +32,6 @@ mod map_plan;
 mod map_store;
 pub mod memory;
 pub mod options;
-mod order;
 pub mod record;
 pub mod reply;
 mod request;

@@ -1,0 +1,7 @@
+//! Checking in.
+
+mod order;
+mod request;
+mod write;
+
+pub use request::CheckIn;
