@@ -41,7 +41,7 @@ impl Arena {
         match *value {
             Value::Text(name) | Value::Key(name) | Value::Pattern(name) => self.argument(name, text),
             Value::Integer(name) => self.argument(name, raw::RedisModuleCommandArgType_REDISMODULE_ARG_TYPE_INTEGER),
-            Value::Many(name) => raw::RedisModuleCommandArg {
+            Value::Many(name) | Value::Keys(name) => raw::RedisModuleCommandArg {
                 flags: raw::REDISMODULE_CMD_ARG_MULTIPLE as c_int,
                 ..self.argument(name, text)
             },

@@ -23,10 +23,12 @@ EVERYONE = {
     "STREAKS": "s:%F DAY 2025-01-06",
     "TOP": "s:%F 3 DAY 2025-01-06",
     "LIFECYCLE": RANGE,
+    "FUNNEL": f"{RANGE} STEP s:%F",
     "SEGMENT": f"s:%F {CONDITION}",
     "SCAN": f"s:%F 0 {CONDITION}",
     "STORE": f"s:%F dest {CONDITION}",
 }
+COUNTING = ["ACTIVE", "TREND", "RETENTION", "LIFECYCLE", "FUNNEL"]
 DEFINITIONS = {"DEFINE": "d:%F KEEP 5", "DESCRIBE": "s:%F"}
 HELPERS = {"KEYS": RANGE, "BUCKET": "s:{%b}:%F 12 10", "SHARD": "s:{%b}:%F alice 16", "ID": "ids alice"}
 HELPERS |= {"CONVERT": "ids"}

@@ -22,6 +22,7 @@ KEYWORDS = {
     "STREAKS": "DAY GRACE EXCUSE REST SINCE",
     "TOP": "DAY GRACE EXCUSE REST SINCE",
     "LIFECYCLE": "BY WEEKSTART SINCE UNTIL",
+    "FUNNEL": "STEP WITHIN UNTIL",
     "SEGMENT": "DAYS",
     "SCAN": "DAYS COUNT",
     "STORE": "DAYS EX",
@@ -52,7 +53,7 @@ def test_docs_have_a_summary_and_every_option(db, name):
     expected = KEYWORDS.get(name, "")
     expected += " USER USERS FIRSTBIT ORIGIN BUCKET IDS" * (name in ONE_USER)
     expected += " TZ DAYSTART" * (name in ONE_USER and name != "FORGET")
-    expected += " FILTER EXCLUDE TZ DAYSTART BUCKET IDS" * (name in EVERYONE)
+    expected += " FILTER ANYOF EXCLUDE TZ DAYSTART BUCKET IDS" * (name in EVERYONE)
     assert set(expected.split()) <= set(tokens(docs["arguments"]))
 
 

@@ -37,6 +37,9 @@ def server():
         (f"ACTIVE {RANGE} FILTER paid#", "FILTER", "piad#"),
         (f"ACTIVE {RANGE} FILTER paid#", "EXCLUDE", "bost#"),
         (f"RETENTION {RANGE}", "COHORT", "singup#:%F"),
+        (f"FUNNEL {RANGE} STEP signup#:%F", "STEP", "singup#:%F"),
+        (f"ACTIVE {RANGE}", "ANYOF 2 paid#", "piad#"),
+        (f"ACTIVE {RANGE}", "SPLIT 2 paid#", "piad#"),
         ("STREAKS", "EXCUSE", "freez#:%F"),
         ("STREAKS", "EXCUSE", "holidasy:%Y"),
     ],
@@ -45,7 +48,7 @@ def test_a_query_names_the_option_that_has_no_key(server, layout, command, optio
     options, roster, tag = LAYOUTS[layout]
     query = f"{command} {option} {name}".replace("#", tag)
     result = ask(server.url, query, *options, key=roster, code=USAGE)
-    assert f"no key matches {option} '{name.replace('#', tag)}'" in result.stderr
+    assert f"no key matches {option.split()[0]} '{name.replace('#', tag)}'" in result.stderr
     assert result.stdout == ""
     assert ask(server.url, query, *options, "--allow-missing", key=roster).stdout
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.behaviour.examples import COUNTING
 from tests.cli.tool import (
     BUCKET_SIZE,
     BUCKETED,
@@ -41,6 +42,7 @@ QUERIES = [
     f"TOP 10000 {LAST} SINCE 2025-02-12 GRACE",
     f"LIFECYCLE {RANGE} BY week",
     f"SEGMENT DAYS {RANGE} 0 3 FILTER paid#",
+    f"FUNNEL {RANGE} STEP ice#:%F STEP ice#:%F WITHIN 2 ANYOF 2 paid# bots#",
     f"SCAN DAYS {RANGE} 5 inf COUNT 7",
     f"SCAN 0 DAYS {RANGE} 0 0 FILTER paid#",
 ]
@@ -88,6 +90,18 @@ def test_merged_replies_are_exact(single, cluster, query):
     expected = rows(single.url, query.replace("#", ""))
     assert expected
     assert merged(cluster, query) == expected
+
+
+@pytest.mark.parametrize("query", [query for query in QUERIES if query.split()[0] in COUNTING])
+def test_split_is_a_column_before_the_rows_that_each_key_gives_as_a_filter(single, cluster, query):
+    expected = [
+        {"split": f"{name}:{{b%b}}", **row}
+        for name in BITMAPS
+        for row in rows(single.url, f"{query} FILTER {name}".replace("#", ""))
+    ]
+    answer = merged(cluster, f"{query} SPLIT 2 paid# bots#")
+    assert answer == expected
+    assert list(answer[0]) == list(expected[0])
 
 
 def test_rows_hold_what_plain_sets_give(cluster):
@@ -145,6 +159,8 @@ def test_nodes_that_disagree_about_the_day_are_an_error(single, cluster):
     ("key", "query", "code", "cause"),
     [
         (BUCKETED, f"ACTIVE {RANGE} FILTER paid", USAGE, "needs %b"),
+        (BUCKETED, f"ACTIVE {RANGE} SPLIT 2 paid:{{b%b}} bots", USAGE, "'bots' needs %b"),
+        (BUCKETED, f"FUNNEL {RANGE} STEP ice:%F", USAGE, "'ice:%F' needs %b"),
         (BUCKETED, f"ACTIVE {RANGE} BUCKET 1 100", USAGE, "no BUCKET"),
         (BUCKETED, "ACTIVE today", USAGE, "more arguments"),
         (BUCKETED, "ACTIVE today someday", REFUSED, "'someday' is not a day"),

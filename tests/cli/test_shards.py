@@ -50,6 +50,7 @@ def cluster():
         f"TREND {RANGE} BY week",
         f"RETENTION {RANGE} BY week NEW PERIODS 4",
         f"RETENTION {RANGE} COHORT ice#:%F",
+        f"FUNNEL {RANGE} STEP ice#:%F ANYOF 1 keen#",
         f"TIERS {RANGE}",
         f"FREQUENCY {RANGE} EXCLUDE keen#",
         f"STREAKS {LAST}",

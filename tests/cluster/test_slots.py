@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.behaviour.examples import EVERYONE, ONE_USER, example
+from tests.behaviour.examples import COUNTING, EVERYONE, ONE_USER, example
 from tests.behaviour.reports import start
 from tests.cluster.calls import LongReads, fill_week, tagged
 from tests.faults.checks import assert_healthy, code
@@ -25,6 +25,9 @@ SECONDARY = [
     (f"SIGNIN.RETENTION s:{{a}}:%F {RANGE} COHORT @", "s:{b}:%F"),
     *((f"{tagged(name, '{a}')} EXCUSE @", "x:{b}:%Y") for name in ("STREAK", "STATS", "STREAKS", "TOP")),
     *((f"{tagged(name, '{a}')} {option} @", "group:{b}") for name in EVERYONE for option in ("FILTER", "EXCLUDE")),
+    *((f"{tagged(name, '{a}')} ANYOF 2 group:{{a}} @", "group:{b}") for name in EVERYONE),
+    *((f"{tagged(name, '{a}')} SPLIT 2 group:{{a}} @", "group:{b}") for name in COUNTING),
+    (f"{tagged('FUNNEL', '{a}')} STEP @", "s:{b}:%F"),
     *((f"{tagged(name, '{a}').replace(' s:', ' new:')} IDS @", "map:{b}") for name in ONE_USER | EVERYONE),
 ]
 

@@ -46,6 +46,7 @@ VALUES = {
     "bitmap": (["group:@", "dest:@", "big:@:2025-01-06"], ODD_KEYS),
     "map": (["ids:@"], [*ODD_KEYS, "absent:@"]),
     "COHORT": (ROSTERS, ODD_KEYS + HISTORIES),
+    "STEP": (ROSTERS, ODD_KEYS + HISTORIES),
     "id": (range(1, 60), [*NUMBERS, "alice", "{z}", "u" * 1024, "u" * 1025]),
     "day": (DAYS, ODD_DAYS),
     "TZ": (["UTC", "Asia/Shanghai", "+08:00", "utc-9"], ["Pacific/Apia", "+14:00", "-14:01", "../UTC", "Etc/Unknown"]),
@@ -135,6 +136,7 @@ class Generator:
             "ORIGIN": key.startswith("p:"),
             "DAY": "DATES" not in chosen and self.rng.random() < 0.7,
             "DAYS": True,
+            "STEP": True,
             "WITHSTREAK": {"EXCUSE", "REST", "GAP", "SINCE"} & set(chosen),
             "NEW": "SINCE" in chosen,
             "BY": {"MIN", "WEEKSTART"} & set(chosen),
@@ -146,6 +148,9 @@ class Generator:
             count = self.rng.choice([100, 101, 4000, 10_000]) if self.rng.random() < 0.02 else self.rng.randint(1, 5)
             first = self.rng.randrange(1000)
             return [count, *(range(first, first + count) if count > 5 else (self.value("id") for _ in range(count)))]
+        if part["token"] in ("ANYOF", "SPLIT"):
+            count = self.rng.choice([256, 257]) if self.rng.random() < 0.02 else self.rng.randint(1, 5)
+            return [count, *(self.value("bitmap") for _ in range(count))]
         if part["token"] == "DATES":
             count = self.rng.choice([4000, 4001]) if self.rng.random() < 0.02 else self.rng.randint(1, 5)
             return [count, *(f"today-{back}" if count > 5 else self.value("day") for back in range(count))]

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.behaviour.examples import EVERYONE, ONE_USER, READS, WRITES, example
+from tests.behaviour.examples import COUNTING, EVERYONE, ONE_USER, READS, WRITES, example
 from tests.behaviour.reports import interrupt, wait_until_idle
 from tests.faults.builds import c_library
 from tests.faults.checks import code
@@ -36,7 +36,9 @@ SECONDARY_READS = [
     f"SIGNIN.TOP tenant:n:%F 3 {DAY} IDS @:ids",
     f"SIGNIN.RETENTION {OWN} {RANGE} COHORT @:s:%F",
     *(f"{tenants(name)} EXCUSE @:h:1:%Y" for name in ("STREAK", "STATS", "STREAKS", "TOP")),
-    *(f"{tenants(name)} {option} @:group" for name in EVERYONE for option in ("FILTER", "EXCLUDE")),
+    *(f"{tenants(name)} {option} @:group" for name in EVERYONE for option in ("FILTER", "EXCLUDE", "ANYOF 1")),
+    *(f"{tenants(name)} SPLIT 2 tenant:group @:group" for name in COUNTING),
+    f"{tenants('FUNNEL')} STEP @:s:%F",
 ]
 SECONDARY = SECONDARY_WRITES + SECONDARY_READS
 LIBRARY = "#!lua name=calls\nredis.register_function('call', function(_, words) return redis.pcall(unpack(words)) end)"

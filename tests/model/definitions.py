@@ -70,6 +70,7 @@ def resolve_layouts(request):
     """The layout of each of the call's patterns. The rosters' numbering also goes into the options."""
     given = given_layout(request)
     patterns = [request.key, *request.values("ALSO"), *request.values("EXCUSE"), *request.values("COHORT")]
+    patterns += request.values("STEP")
     first_roster = next((pattern for pattern in patterns if layout(pattern) == "roster"), None)
     if record := definition(request, first_roster):
         own_numbering = suiting(first_roster, given)

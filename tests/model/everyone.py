@@ -15,14 +15,19 @@ def days_by_key(pattern, last):
     return {key_name(pattern, day): day for day in range(last + 1)}
 
 
+def filters(request):
+    """The users of each FILTER and ANYOF."""
+    lists = request.options["FILTER"] + request.options["ANYOF"]
+    return [set().union(*map(request.database.bits, keys)) for keys in lists]
+
+
 def admitted(request, users):
-    filters, excludes = (map(request.database.bits, request.values(keyword)) for keyword in ("FILTER", "EXCLUDE"))
-    return users.intersection(*filters).difference(*excludes)
+    return users.intersection(*filters(request)).difference(*map(request.database.bits, request.values("EXCLUDE")))
 
 
 def known_users(request):
-    """Who exists, as far as a FILTER says."""
-    return admitted(request, request.database.bits(request.value("FILTER")))
+    """Who exists, as far as a filter says."""
+    return admitted(request, set().union(*filters(request)))
 
 
 class Rosters:
@@ -107,7 +112,7 @@ def retention(request):
 def tiers(request):
     counts, levels = day_counts(request), rules.levels(request)
     sizes = Counter(rules.tier(levels, counts[user]) for user in known_users(request) | counts.keys())
-    inactive = sizes["inactive"] if request.has("FILTER") else None
+    inactive = sizes["inactive"] if filters(request) else None
     return ["inactive", inactive, *(item for name in levels for item in (name, sizes[name]))]
 
 
@@ -151,6 +156,23 @@ def lifecycle(request):
     return rows(request, cells)
 
 
+def funnel(request):
+    """From each day of the range in turn, everyone takes each step on the first day that they can."""
+    patterns = [request.key, *request.values("STEP")]
+    rosters = [Rosters(request, pattern).users for pattern in patterns]
+    reached = [set() for _ in patterns]
+    for start in rosters[0].keys() & request.days:
+        so_far = [rosters[0][start], *(set() for _ in patterns[1:])]
+        yesterday = [set() for _ in patterns]
+        for day in range(start, start + int(request.value("WITHIN", 7)) + 1):
+            for step in range(1, len(patterns)):
+                ready = yesterday if patterns[step] == patterns[step - 1] else so_far
+                so_far[step] = so_far[step] | ready[step - 1] & rosters[step].get(day, set())
+            yesterday = list(so_far)
+        reached = [before | users for before, users in zip(reached, so_far, strict=True)]
+    return list(map(len, reached))
+
+
 def members(request):
     rosters = Rosters(request)
     users = known_users(request) | rosters.first_seen.keys()
@@ -183,5 +205,5 @@ def store(request):
 
 COMMANDS = {
     command.__name__.upper(): command
-    for command in (active, trend, retention, tiers, frequency, streaks, top, lifecycle, segment, scan, store)
+    for command in (active, trend, retention, tiers, frequency, streaks, top, lifecycle, funnel, segment, scan, store)
 }

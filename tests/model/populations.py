@@ -1,5 +1,6 @@
 """Rosters of many users, and random commands about everyone."""
 
+from tests.behaviour.examples import COUNTING
 from tests.model.database import Bitmap
 from tests.model.histories import SHAPES
 from tests.model.patterns import has_key, key_name
@@ -7,6 +8,7 @@ from tests.model.request import Request
 from tests.model.world import ID_MAP, World
 
 READS = ["ACTIVE", "TREND", "RETENTION", "TIERS", "FREQUENCY", "STREAKS", "TOP", "LIFECYCLE", "SEGMENT", "SCAN"]
+READS += ["FUNNEL"]
 SIGN_UPS, FREEZES = "joined:%F", "freeze:%Y%m%d"
 HOLIDAYS = ["holiday:%Y%m", "holiday:%Y", "holiday"]
 GROUPS = ["paid", "mobile", "early", "nearly-all"]
@@ -59,9 +61,16 @@ class Population(World):
         if self.chance(0.6):
             options += self.some("FILTER", GROUPS) + self.some("EXCLUDE", [*GROUPS[:3], "nobody"])
             options += self.maybe(0.03, "FILTER", "nobody")
-        arguments, own = self.own_words(name, filtered=any(option[0] == "FILTER" for option in options))
+            options += self.maybe(0.3, "ANYOF", *self.key_list(3)) + self.maybe(0.1, "ANYOF", *self.key_list(3))
+        options += self.maybe(0.3 * (name in COUNTING), "SPLIT", *self.key_list(6))
+        arguments, own = self.own_words(name, any(option[0] in ("FILTER", "ANYOF", "SPLIT") for option in options))
         patterns = [self.key, *(option[1] for option in own if option[0] in ("EXCUSE", "COHORT"))]
         return self.command(name, [self.key, *arguments], options + own + self.layout_options(patterns))
+
+    def key_list(self, most):
+        """A count and so many bitmaps, which may repeat or be missing."""
+        keys = self.random.choices([*GROUPS, "nobody"], k=self.random.randint(1, most))
+        return len(keys), *keys
 
     def own_words(self, name, filtered):
         by = self.by(["day", "week", "week", "month"]) * self.chance(0.6)
@@ -76,6 +85,10 @@ class Population(World):
                 return self.span(70), by + self.retention_options(reach)
             case "LIFECYCLE":
                 return self.span(), by + self.known_days()
+            case "FUNNEL":
+                steps = [("STEP", self.pick([self.key, SIGN_UPS, FREEZES])) for _ in range(self.pick([1, 2, 2, 3, 7]))]
+                within = self.maybe(0.7, "WITHIN", self.pick([0, 1, 2, 5, 30, 365]))
+                return self.span(70), steps + within + self.maybe(0.3, "UNTIL", self.spell(self.day()))
             case "TIERS":
                 return self.span(), self.maybe(0.6, "LEVELS", self.levels(self.pick([8, len(self.days)])))
             case "STREAKS" | "TOP":

@@ -38,7 +38,7 @@ class Request:
         self.options = defaultdict(list)
         while rest:
             keyword = rest.pop(0).upper()
-            taken = int(rest.pop(0)) if keyword in ("USERS", "DATES") else VALUES.get(keyword, 1)
+            taken = int(rest.pop(0)) if keyword in ("USERS", "DATES", "ANYOF", "SPLIT") else VALUES.get(keyword, 1)
             self.options[keyword].append(rest[:taken])
             rest = rest[taken:]
         definitions.add_defaults(self)

@@ -6,7 +6,7 @@ use signin_engine::text::{Quoted, number};
 use signin_engine::{Error, Result, ensure, error};
 use smallvec::SmallVec;
 
-use crate::syntax::{MAX_USERS, Opt, OptionSet, Value};
+use crate::syntax::{Opt, OptionSet};
 
 /// Some arguments of a call.
 pub type Words<'a> = &'a [&'a [u8]];
@@ -130,11 +130,11 @@ impl<'a> Options<'a> {
 #[inline]
 fn take_values<'a>(option: Opt, rest: &mut Words<'a>) -> Result<Words<'a>> {
     let mut count = option.syntax().values.len();
-    if let [_, Value::Many(_)] = option.syntax().values
+    if let Some(longest) = option.syntax().longest_list()
         && let Some(n) = rest.split_off_first()
     {
         let about_count = |error: Error| error.about(&format!("{} n", option.keyword()));
-        count = number(n, 1..=MAX_USERS as u64).map_err(about_count)? as usize;
+        count = number(n, 1..=longest as u64).map_err(about_count)? as usize;
     }
     rest.split_off(..count).ok_or_else(|| error!("{} has too few values; write {}", option.keyword(), option.usage()))
 }

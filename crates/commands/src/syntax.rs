@@ -2,10 +2,13 @@
 
 use std::fmt;
 
-use Value::{Integer, Key, Many, Pattern, Text};
+use Value::{Integer, Key, Keys, Many, Pattern, Text};
 
 /// The most users in a batch, a page or a leaderboard.
 pub const MAX_USERS: usize = 10_000;
+
+/// The most keys in one list.
+pub const MAX_KEYS: usize = 256;
 
 /// An argument, by its name in the docs.
 #[derive(Clone, Copy)]
@@ -18,13 +21,15 @@ pub enum Value {
     Pattern(&'static str),
     /// In an option, as many as the value before it says; otherwise all that are left.
     Many(&'static str),
+    /// In an option, as many of [`Self::Key`] as the value before it says.
+    Keys(&'static str),
 }
 
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Text(name) | Integer(name) | Key(name) | Pattern(name) => f.write_str(name),
-            Many(name) => write!(f, "{name}..."),
+            Many(name) | Keys(name) => write!(f, "{name}..."),
         }
     }
 }
@@ -37,6 +42,18 @@ pub struct Syntax {
     pub values: &'static [Value],
     /// How often it may be given.
     pub most: usize,
+}
+
+impl Syntax {
+    /// If the values are a count and a list of so many, the most that the list may have.
+    #[inline]
+    pub fn longest_list(&self) -> Option<usize> {
+        match self.values {
+            [_, Many(_)] => Some(MAX_USERS),
+            [_, Keys(_)] => Some(MAX_KEYS),
+            _ => None,
+        }
+    }
 }
 
 macro_rules! options {
@@ -89,6 +106,10 @@ options! {
     Bits: "BITS" [] x 1,
     Filter: "FILTER" [Key("bitmap")] x 32,
     Exclude: "EXCLUDE" [Key("bitmap")] x 32,
+    AnyOf: "ANYOF" [Integer("n"), Keys("bitmap")] x 32,
+    Split: "SPLIT" [Integer("n"), Keys("bitmap")] x 1,
+    Step: "STEP" [Pattern("pattern")] x 7,
+    Within: "WITHIN" [Integer("days")] x 1,
     Window: "WINDOW" [Integer("periods")] x 1,
     After: "AFTER" [Text("n,n-m,n+,...")] x 1,
     Periods: "PERIODS" [Integer("n")] x 1,
@@ -117,7 +138,7 @@ impl Opt {
     }
 
     pub fn is_required(self) -> bool {
-        self == Self::Days
+        matches!(self, Self::Days | Self::Step)
     }
 }
 
@@ -160,7 +181,9 @@ pub const HISTORY: &[Opt] = &[Opt::FirstBit, Opt::Origin];
 /// The user or users that a call is about.
 pub const WHO: &[Opt] = &[Opt::User, Opt::Users];
 /// Who counts in a report.
-pub const AUDIENCE: &[Opt] = &[Opt::Filter, Opt::Exclude];
+pub const AUDIENCE: &[Opt] = &[Opt::Filter, Opt::AnyOf, Opt::Exclude];
+/// What a report that only counts is broken down by.
+pub const SPLIT: &[Opt] = &[Opt::Split];
 pub const PERIOD: &[Opt] = &[Opt::By, Opt::WeekStart];
 pub const STREAK_RULES: &[Opt] = &[Opt::Day, Opt::Grace, Opt::Excuse, Opt::Rest, Opt::Since];
 /// What a record enforces, in the order in which it is stored.

@@ -105,6 +105,7 @@ commands! {
     read reports::Streaks,
     read reports::Top,
     read reports::Lifecycle,
+    read reports::Funnel,
     read segments::Segment,
     read segments::Scan,
     write store::Store,

@@ -3,7 +3,7 @@
 #![no_main]
 
 use signin_commands::options::Options;
-use signin_commands::syntax::{AUDIENCE, CLOCK, HISTORY, NUMBERING, Opt, PERIOD, STREAK_RULES, Value, WHO};
+use signin_commands::syntax::{AUDIENCE, CLOCK, HISTORY, NUMBERING, Opt, PERIOD, STREAK_RULES, WHO};
 use signin_fuzz::{accepted, words};
 
 /// One option at least of every shape.
@@ -19,7 +19,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         assert_eq!(options.has(option), !given.is_empty());
         assert!(given.len() <= syntax.most);
         for values in given {
-            let counted = matches!(syntax.values, [_, Value::Many(_)]);
+            let counted = syntax.longest_list().is_some();
             assert!(if counted { !values.is_empty() } else { values.len() == syntax.values.len() });
             used += 1 + usize::from(counted) + values.len();
         }

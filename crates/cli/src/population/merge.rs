@@ -5,12 +5,22 @@ use std::collections::BTreeMap;
 
 use redis::{Value, from_redis_value, from_redis_value_ref};
 use signin_commands::declaration::Merge;
+use signin_commands::syntax::Opt;
 
 use super::request::Request;
 use crate::failure::{Failure, Result, failure};
 
 /// Merges two replies to `request`. `earlier` is from the parts with lower indexes.
 pub fn merge(request: &Request, earlier: Value, later: Value) -> Result<Value> {
+    if !request.has(Opt::Split) {
+        return merge_one(request, earlier, later);
+    }
+    let pairs = std::iter::zip(from_redis_value::<Vec<Value>>(earlier)?, from_redis_value::<Vec<Value>>(later)?);
+    pairs.map(|(earlier, later)| merge_one(request, earlier, later)).collect::<Result<_>>().map(Value::Array)
+}
+
+/// The same for replies without `SPLIT`, or for one key of it.
+fn merge_one(request: &Request, earlier: Value, later: Value) -> Result<Value> {
     match request.report.merge {
         Merge::Sum => sum(earlier, later),
         Merge::SumByFirstCell => sum_by_first_cell(all_rows(earlier, later)?),

@@ -11,6 +11,9 @@ use crate::dataset::fill;
 use crate::failure::{Result, failure, require};
 use crate::options::option;
 
+/// The first column of an answer with `SPLIT`, which holds each row's key.
+const SPLIT_COLUMN: &str = "split";
+
 /// One argument of a request, other than an option's keyword.
 pub struct Argument {
     pub text: String,
@@ -79,7 +82,8 @@ impl Request {
             .split_at_checked(declaration.values.len())
             .ok_or_else(|| failure!(Usage, "{name} needs more arguments: {}", declaration.usage()))?;
         let options = Options::parse(declaration.options, options).map_err(|error| error.about(name))?;
-        let columns = report.columns.iter().map(|name| name.to_string()).chain((report.further_columns)(&options)?);
+        let columns = options.has(Opt::Split).then_some(&SPLIT_COLUMN).into_iter().chain(report.columns);
+        let columns = columns.map(|name| name.to_string()).chain((report.further_columns)(&options)?);
 
         let with_kinds = |(option, values): (Opt, _)| (option, arguments(values, option.syntax().values));
         let mut request = Self {
@@ -127,6 +131,12 @@ impl Request {
         values.first().map(|value| value.text.as_str())
     }
 
+    /// The keys of `SPLIT` as they were written. The reply is then an array, with a report's reply for each.
+    pub fn split_keys(&self) -> Option<impl Iterator<Item = &str>> {
+        let (_, keys) = self.options.iter().find(|(given, _)| *given == Opt::Split)?;
+        Some(keys.iter().map(|key| key.text.as_str()))
+    }
+
     /// A request for another command, with this one's roster and clock and none of its other options.
     pub fn on_same_roster(&self, command: Command, operands: &[&str]) -> Result<Self> {
         let operands = operands.iter().map(|word| word.to_string()).collect();
@@ -146,7 +156,7 @@ impl Request {
         }
         for (option, values) in &self.options {
             words.push(option.keyword().into());
-            if let [_, Value::Many(_)] = option.syntax().values {
+            if option.syntax().longest_list().is_some() {
                 words.push(values.len().to_string().into());
             }
             for value in values {
@@ -193,6 +203,7 @@ impl Request {
 fn arguments(words: &[&[u8]], declared: &[Value]) -> Vec<Argument> {
     match declared {
         [_, list @ Value::Many(_)] => words.iter().map(|word| Argument::new(word, *list)).collect(),
+        [_, Value::Keys(name)] => words.iter().map(|word| Argument::new(word, Value::Key(name))).collect(),
         _ => words.iter().zip(declared).map(|(word, kind)| Argument::new(word, *kind)).collect(),
     }
 }

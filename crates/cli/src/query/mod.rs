@@ -24,6 +24,7 @@ const EXAMPLES: &str = "\
 Examples:
   signin-cli query ACTIVE 'sign:%Y%m%d' today-29 today
   signin-cli query RETENTION 'sign:%Y%m%d' today-90 today BY week NEW PERIODS 4
+  signin-cli query FUNNEL 'visit:%F' last-week last-week STEP 'buy:%F' SPLIT 2 plan:free plan:paid
   signin-cli query TOP 'sign:{b%b}:%Y%m%d' 10 FILTER 'paid:{b%b}'
   signin-cli query --format csv SCAN 'sign:%Y%m%d' DAYS today-7 yesterday 7 7 DAYS today today 0 0";
 
@@ -83,9 +84,8 @@ pub fn run(connection: &server::Options, args: &Args) -> Result<()> {
 fn answer(population: &mut Population, request: &Request, format: Format) -> Result<SpooledTempFile> {
     let mut spool = BufWriter::new(spooled_tempfile(ANSWER_IN_MEMORY));
     let mut output = format.start(request.columns.clone(), spool.by_ref())?;
-    let shape = request.report.rows;
-    let mut write = |reply| Ok(table::rows(shape, reply)?.into_iter().try_for_each(|row| output.row(row))?);
-    match shape {
+    let mut write = |reply| Ok(table::rows(request, reply)?.into_iter().try_for_each(|row| output.row(row))?);
+    match request.report.rows {
         RowShape::UserPages => population.each_page(request, write)?,
         _ => write(population.ask(request)?)?,
     }

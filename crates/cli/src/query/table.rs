@@ -4,7 +4,7 @@ use redis::{Value, from_redis_value};
 use signin_commands::declaration::RowShape;
 
 use crate::failure::Result;
-use crate::population::user_text;
+use crate::population::{Request, user_text};
 
 /// One value in a row of the answer.
 #[derive(Clone, Debug, PartialEq)]
@@ -15,8 +15,19 @@ pub enum Cell {
     Text(Vec<u8>),
 }
 
-/// The rows of a reply. Of a page of users, `reply` is the list without the cursor.
-pub fn rows(shape: RowShape, reply: Value) -> Result<Vec<Vec<Cell>>> {
+/// The rows of a reply. Of a page of users, `reply` is the list without the cursor. With `SPLIT`, each row begins with
+/// its key.
+pub fn rows(request: &Request, reply: Value) -> Result<Vec<Vec<Cell>>> {
+    let shape = request.report.rows;
+    let Some(keys) = request.split_keys() else { return rows_in(shape, reply) };
+    let mut rows = Vec::new();
+    for (key, reply) in keys.zip(from_redis_value::<Vec<Value>>(reply)?) {
+        rows.extend(rows_in(shape, reply)?.into_iter().map(|row| [vec![Cell::Text(key.into())], row].concat()));
+    }
+    Ok(rows)
+}
+
+fn rows_in(shape: RowShape, reply: Value) -> Result<Vec<Vec<Cell>>> {
     let items = from_redis_value::<Vec<Value>>;
     match shape {
         RowShape::Single => Ok(vec![flat(reply)?]),

@@ -21,8 +21,8 @@ pub struct Dataset<'a> {
     pub keys: Keys<'a>,
     pub also: Vec<Keys<'a>>,
     pub excuses: Vec<Keys<'a>>,
-    /// The rosters that a retention table takes its cohorts from, if not its own. There is one at most.
-    pub cohort: Vec<Keys<'a>>,
+    /// The rosters of other events that a report reads, such as those of `COHORT` or `STEP`. Each is here once.
+    pub other_rosters: Vec<Keys<'a>>,
     pub timeline: Timeline,
     pub numbering: Numbering<'a>,
     /// For how many days the first pattern's keys are kept after their last day.
@@ -33,6 +33,8 @@ pub struct Dataset<'a> {
     pub(super) record: Option<&'a Record>,
     /// Those of the other patterns, in the order of [`Self::all_keys`].
     pub(super) further_records: Vec<Option<Record>>,
+    /// In a report on several events that gives no numbering, the index of a pattern whose record has one.
+    pub(super) numbered_by_record: Option<u8>,
     /// In a write, the layout for the patterns that have no record yet, if there are any and it is not the plain one.
     pub to_record: Option<Box<LayoutOptions<'a>>>,
 }
@@ -90,11 +92,11 @@ impl<'a> Dataset<'a> {
 
     #[inline]
     pub(super) fn has_further_keys(&self) -> bool {
-        self.also.len() + self.excuses.len() + self.cohort.len() > 0
+        self.also.len() + self.excuses.len() + self.other_rosters.len() > 0
     }
 
     pub fn all_keys(&self) -> impl Iterator<Item = &Keys<'a>> {
-        self.written().chain(&self.excuses).chain(&self.cohort)
+        self.written().chain(&self.excuses).chain(&self.other_rosters)
     }
 
     /// The `index`-th of [`Self::all_keys`].
@@ -104,7 +106,7 @@ impl<'a> Dataset<'a> {
 
     pub(super) fn keys_at_mut(&mut self, index: usize) -> &mut Keys<'a> {
         let Some(further) = index.checked_sub(1) else { return &mut self.keys };
-        self.also.iter_mut().chain(&mut self.excuses).chain(&mut self.cohort).nth(further).expect("there is one")
+        self.also.iter_mut().chain(&mut self.excuses).chain(&mut self.other_rosters).nth(further).expect("there is one")
     }
 
     /// The record of the `index`-th of [`Self::all_keys`].

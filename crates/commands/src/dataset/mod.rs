@@ -8,6 +8,7 @@ mod parse;
 mod placement;
 mod plain_key;
 mod records;
+mod unrecorded;
 mod witnesses;
 
 pub use layout::LayoutOptions;

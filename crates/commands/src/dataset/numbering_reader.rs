@@ -110,7 +110,8 @@ impl<K: Keyspace> NumberingReader<'_, K> {
     /// The check on rosters for a report about everyone in them.
     pub fn check_for_everyone(&self) -> Option<&dyn RosterCheck> {
         self.reach.set(REACH_OF_A_REPORT);
-        if let Numbering::Bucket(bucket) = self.numbering { Some(bucket) } else { self.check_for_named_users() }
+        let has_record_to_match = self.dataset.is_some_and(|dataset| dataset.numbered_by_record.is_some());
+        (has_record_to_match || *self.numbering != Numbering::Direct).then_some(self)
     }
 
     /// The name of a bitmap of the users whom the ID map has forgotten, if there are any. The call may read it from now
@@ -184,12 +185,16 @@ impl<K: Keyspace> NumberingReader<'_, K> {
 }
 
 impl<K: Keyspace> RosterCheck for NumberingReader<'_, K> {
-    /// Refuses a roster that has users whom the ID map lacks, and any roster if there is no map.
+    /// Refuses a roster that has users whom the bucket or the ID map lacks, any roster if there is no map, and one that
+    /// may number its users in another way.
     #[inline]
     fn check_roster(&self, name: &[u8], roster: &[u8]) -> Result<()> {
-        if self.numbering.map_name().is_none() {
-            return Ok(());
+        self.dataset.map_or(Ok(()), |dataset| dataset.refuse_if_unrecorded(name))?;
+        let has_strangers = || self.map_size.get().is_none_or(|size| has_bits_past(roster, size, self.reach.get()));
+        match self.numbering {
+            Numbering::Direct => Ok(()),
+            Numbering::Bucket(bucket) => bucket.check_roster(name, roster),
+            Numbering::Map { .. } => self.refuse_if(name, has_strangers),
         }
-        self.refuse_if(name, || self.map_size.get().is_none_or(|size| has_bits_past(roster, size, self.reach.get())))
     }
 }

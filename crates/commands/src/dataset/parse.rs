@@ -18,8 +18,18 @@ use crate::record::Record;
 use crate::syntax::{NUMBERING, Opt};
 
 /// The options that most calls do without.
-const FURTHER_OPTIONS: &[Opt] =
-    &[Opt::Also, Opt::Excuse, Opt::Cohort, Opt::Bucket, Opt::Ids, Opt::Shard, Opt::FirstBit, Opt::Origin, Opt::Keep];
+const FURTHER_OPTIONS: &[Opt] = &[
+    Opt::Also,
+    Opt::Excuse,
+    Opt::Cohort,
+    Opt::Step,
+    Opt::Bucket,
+    Opt::Ids,
+    Opt::Shard,
+    Opt::FirstBit,
+    Opt::Origin,
+    Opt::Keep,
+];
 
 impl<'a> Dataset<'a> {
     /// The dataset of a command that makes these `uses` of it.
@@ -36,13 +46,14 @@ impl<'a> Dataset<'a> {
             keys,
             also: Vec::new(),
             excuses: Vec::new(),
-            cohort: Vec::new(),
+            other_rosters: Vec::new(),
             timeline,
             numbering: Numbering::Direct,
             keep: None,
             expired_before: None,
             record: call.record,
             further_records: Vec::new(),
+            numbered_by_record: None,
             to_record: None,
         };
         if [&call.options, &call.defaults, &call.guarded].iter().any(|options| options.has_any(FURTHER_OPTIONS)) {
@@ -108,7 +119,8 @@ impl<'a> Dataset<'a> {
             self.also.truncate(1);
         }
         self.excuses = patterns(Opt::Excuse, uses.excuses)?;
-        self.cohort = patterns(Opt::Cohort, false)?;
+        self.other_rosters = patterns(Opt::Cohort, false)?;
+        self.other_rosters.extend(patterns(Opt::Step, false)?);
         Ok(())
     }
 

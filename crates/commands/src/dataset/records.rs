@@ -100,6 +100,13 @@ impl<'a> Dataset<'a> {
             keys.origin = layout.origin.unwrap_or(Day::FIRST);
         }
 
+        // The rosters of COHORT are often older than records are, or were written with SETBIT.
+        if given.numbering.is_none() && !self.other_rosters.is_empty() && !call.options.has(Opt::Cohort) {
+            let has_numbering = |record: &Recorded| record.layout.numbering.is_some();
+            let numbered = recorded.iter().position(|record| record.as_ref().is_some_and(has_numbering));
+            self.numbered_by_record = numbered.map(|index| index as u8);
+        }
+
         // A count needs no ID map, and its user may have no right to one that only the definition names.
         let is_needed =
             |numbering: &&Numbering| uses.names_users || given.numbering.is_some() || numbering.map_name().is_none();

@@ -6,6 +6,7 @@ use super::audience::Audience;
 use super::keeper::Keeper;
 use super::query::Population;
 use super::rows::Rows;
+use super::split::PerGroup;
 use super::windows::{Window, count_windows};
 use super::workload::{REREADING_BLOCK, Workload};
 use crate::Result;
@@ -15,7 +16,7 @@ use crate::source::{Input, Source, cost, pace};
 
 impl<S: Source> Population<'_, S> {
     /// How many users checked in on any day of `span`.
-    pub async fn active(&self, span: Span) -> Result<u64> {
+    pub async fn active(&self, span: Span) -> Result<PerGroup<u64>> {
         self.check_zone(span).await?;
         self.count_distinct(span).await
     }
@@ -23,24 +24,19 @@ impl<S: Source> Population<'_, S> {
     /// Fails if nobody chose a zone, and `asked` includes a day that has data but is still in the future in UTC.
     /// Reading that day as empty would hide real check-ins.
     pub(super) async fn check_zone(&self, asked: Span) -> Result<()> {
-        match self.clock.begun_elsewhere().filter(|day| asked.contains(*day)) {
-            Some(day)
-                if Box::pin(Self { known: Span::one(day), ..*self }.count_distinct(Span::one(day))).await? > 0 =>
-            {
-                Err(zone_not_chosen(day))
-            }
-            _ => Ok(()),
-        }
+        let Some(day) = self.clock.begun_elsewhere().filter(|day| asked.contains(*day)) else { return Ok(()) };
+        let users = Box::pin(Self { known: Span::one(day), ..*self }.count_distinct(Span::one(day))).await?;
+        if users.iter().any(|users| *users > 0) { Err(zone_not_chosen(day)) } else { Ok(()) }
     }
 
-    async fn count_distinct(&self, span: Span) -> Result<u64> {
+    async fn count_distinct(&self, span: Span) -> Result<PerGroup<u64>> {
         let rosters = self.rosters(self.pattern, vec![span]).await?;
         let audience = self.audience()?;
         count_union(&self.keeper("active", &rosters.inputs, &audience), &rosters.inputs, &audience).await
     }
 
     /// For each row, the distinct users of the `width` periods that end with it.
-    pub async fn trend(&self, rows: Rows, width: i32) -> Result<Vec<u64>> {
+    pub async fn trend(&self, rows: Rows, width: i32) -> Result<PerGroup<Vec<u64>>> {
         self.check_zone(rows.asked).await?;
         let window_of = |period: i32| rows.by.days(period + 1 - width, period);
         let span = Span::new(window_of(rows.first).first, window_of(rows.last()).last);
@@ -65,21 +61,29 @@ impl<S: Source> Population<'_, S> {
         let open = ranges.pop_if(|last| keeper.sets_today_apart(&rosters.inputs[last.clone()]));
         let mut totals = count_ranges(&keeper, &rosters.inputs, &ranges, width, &audience).await?;
         if let Some(range) = open {
-            totals.push(count_union(&keeper, &rosters.inputs[range], &audience).await?);
+            let last_row = count_union(&keeper, &rosters.inputs[range], &audience).await?;
+            totals.iter_mut().zip(last_row).for_each(|(totals, count)| totals.push(count));
         }
-        Ok(cells.iter().map(|cell| cell.map_or(0, |cell| totals[cell])).collect())
+        for totals in &mut totals {
+            *totals = cells.iter().map(|cell| cell.map_or(0, |cell| totals[cell])).collect();
+            pace(self.source, cells.len() * cost::STEP).await?;
+        }
+        Ok(totals)
     }
 }
 
 /// How many users of the audience are in any of `rosters`.
-async fn count_union(keeper: &Keeper<'_, '_, impl Source>, rosters: &[Input], audience: &Audience) -> Result<u64> {
+async fn count_union(
+    keeper: &Keeper<'_, '_, impl Source>,
+    rosters: &[Input],
+    audience: &Audience,
+) -> Result<PerGroup<u64>> {
     let inputs = if keeper.sets_today_apart(rosters) { keeper.union(rosters).await? } else { rosters.to_vec() };
-    let totals = keeper.sum("active", Workload::new(&inputs, audience), 1, async |block, tally| {
+    let totals = keeper.sum_groups("active", Workload::new(&inputs, audience), 1, async |block, tally| {
         let audience = audience.in_block(block).await?;
-        tally[0] += block.count_union(block.all_stored(&inputs), &audience).await?;
-        Ok(())
+        tally.add_union(block, 0, block.all_stored(&inputs), &audience).await
     });
-    Ok(totals.await?[0])
+    Ok(totals.await?.concat())
 }
 
 /// The same for each of the `ranges` of `rosters`, which ascend and are `width` periods long.
@@ -89,15 +93,16 @@ async fn count_ranges(
     ranges: &[Range<usize>],
     width: i32,
     audience: &Audience,
-) -> Result<Vec<u64>> {
+) -> Result<PerGroup<Vec<u64>>> {
     let rosters = &rosters[..ranges.last().map_or(0, |last| last.end)];
     let mut workload = Workload::new(rosters, audience);
+    workload.passes_a_group = ranges.len().div_ceil(2);
     if width > 1 {
         workload.sets_held = ranges.len().min(width as usize);
         workload.passes += rosters.len() + 2 * ranges.len();
         workload.preferred_block = REREADING_BLOCK;
     }
-    let totals = keeper.sum(("trend", ranges), workload, ranges.len(), async |block, tally| {
+    let totals = keeper.sum_groups(("trend", ranges), workload, ranges.len(), async |block, tally| {
         let mask = &audience.in_block(block).await?;
         let windows = ranges.iter().cloned().enumerate().map(|(cell, rosters)| Window { rosters, mask, cell });
         count_windows(block, rosters, &windows.collect::<Vec<_>>(), tally).await

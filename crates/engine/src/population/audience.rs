@@ -1,54 +1,57 @@
-//! The users whom `FILTER` and `EXCLUDE` let into a query.
+//! The users whom `FILTER`, `ANYOF` and `EXCLUDE` let into a query, and the groups that `SPLIT` counts them in.
 
 use super::block::{Block, Set};
 use super::query::Population;
+use super::workload::longest;
 use crate::Result;
 use crate::source::{Input, Source, Unpaused};
 
-/// The number of filters, if all exist, and of exclusions.
-pub(super) type AudienceShape = (Option<usize>, usize);
+/// The number of bitmaps in each filter, and the number of exclusions.
+pub(super) type AudienceShape = (Vec<usize>, usize);
 
-/// The filters and exclusions of a query, opened.
+/// The filters, exclusions and groups of a query, opened.
 pub(super) struct Audience {
-    /// `None` if a filter is missing, which leaves nobody.
-    filters: Option<Vec<Input>>,
+    /// Each filter is the union of its bitmaps that exist. One that has none leaves nobody.
+    filters: Vec<Vec<Input>>,
     exclusions: Vec<Input>,
+    /// The bitmap of each group of the split, if it exists. Only `split.rs` reads them.
+    pub groups: Vec<Option<Input>>,
 }
 
 impl Audience {
-    /// No filters and no exclusions.
+    /// No filters, no exclusions and no split.
     pub fn everyone() -> Self {
-        Self { filters: Some(Vec::new()), exclusions: Vec::new() }
+        Self { filters: Vec::new(), exclusions: Vec::new(), groups: Vec::new() }
     }
 
-    /// What each of [`Self::inputs`] is for. Two audiences with the same shape and the same inputs are the same.
+    /// What each of [`Self::inputs`] is for. Two audiences with the same shape and the same inputs let in the same users.
     pub fn shape(&self) -> AudienceShape {
-        (self.filters.as_ref().map(Vec::len), self.exclusions.len())
+        (self.filters.iter().map(Vec::len).collect(), self.exclusions.len())
     }
 
-    /// All of their bitmaps that exist.
+    /// All bitmaps of the filters and exclusions that exist.
     pub fn inputs(&self) -> impl Iterator<Item = &Input> {
         self.filters.iter().flatten().chain(&self.exclusions)
     }
 
-    /// The length of the shortest filter, past which nobody is let in; `None` if there are no filters.
+    /// The length past which nobody is counted, because a filter or all groups end there; `None` if there are neither.
     pub fn extent(&self) -> Option<usize> {
-        self.filters.as_ref().map_or(Some(0), |filters| filters.iter().map(|filter| filter.len).min())
+        let groups = self.groups.iter().map(|group| group.map_or(0, |group| group.len)).max();
+        self.filters.iter().map(|filter| longest(filter)).chain(groups).min()
     }
 
     /// The users of `block` who are in every filter and in no exclusion.
     pub async fn in_block<'b>(&self, block: &Block<'b>) -> Result<Set<'b>> {
-        let Some(filters) = &self.filters else { return Ok(Set::Empty) };
         let mut users = Set::Everyone;
-        for filter in filters {
-            users = block.and(&users, &block.stored(*filter)).await?;
+        for filter in &self.filters {
+            users = block.and(&users, &block.union_of(filter).await?).await?;
         }
         block.and_not(&users, &block.union_of(&self.exclusions).await?).await
     }
 }
 
 impl<S: Source> Population<'_, S> {
-    /// Opens the filters and exclusions.
+    /// Opens the filters, exclusions and groups.
     pub(super) fn audience(&self) -> Result<Audience> {
         let find = |names: &[&[u8]]| -> Result<Vec<_>> {
             names
@@ -56,9 +59,11 @@ impl<S: Source> Population<'_, S> {
                 .map(|name| Unpaused::run(|unpaused| Ok(self.source.keep(unpaused, name)?.map(|found| found.0))))
                 .collect()
         };
+        let existing = |names: &[&[u8]]| Ok(find(names)?.into_iter().flatten().collect());
         Ok(Audience {
-            filters: find(self.filters)?.into_iter().collect(),
-            exclusions: find(self.exclusions)?.into_iter().flatten().collect(),
+            filters: self.filters.iter().map(|names| existing(names)).collect::<Result<_>>()?,
+            exclusions: existing(self.exclusions)?,
+            groups: find(self.split)?,
         })
     }
 }

@@ -20,6 +20,9 @@ pub(super) const MAX_BLOCK: usize = 128 << 10;
 /// Memory delivers data about twice as fast when so many strings are read side by side as when one is.
 pub(super) const SIDE_BY_SIDE: usize = 4;
 
+/// The most sets that one call of a kernel reads.
+pub(super) const MAX_SETS_READ: usize = 2 * GROUP;
+
 /// The lines that kernels are given for [`Set::Empty`] and [`Set::Everyone`].
 #[repr(align(64))]
 struct AlignedLines([Line; MAX_BLOCK / LINE]);
@@ -130,9 +133,9 @@ impl<'a> Block<'a> {
         let bytes = self.lines * LINE;
         let mut work = 4 * cost::STEP;
         let result = Unpaused::run(|unpaused| {
-            let mut padded = ArrayVec::<_, { 2 * GROUP }>::new();
-            let mut lines = ArrayVec::<&[Line], { 2 * GROUP }>::new();
-            let mut first_reads = ArrayVec::<usize, { 2 * GROUP }>::new();
+            let mut padded = ArrayVec::<_, MAX_SETS_READ>::new();
+            let mut lines = ArrayVec::<&[Line], MAX_SETS_READ>::new();
+            let mut first_reads = ArrayVec::<usize, MAX_SETS_READ>::new();
             for set in sets {
                 work += if matches!(set, Set::Stored(_)) { bytes } else { bytes / 8 };
                 lines.push(match set {
@@ -263,16 +266,8 @@ impl<'a> Block<'a> {
         }
     }
 
-    /// The size of each row's intersection with each column, all read at one moment.
-    pub async fn count_pairs<const R: usize, const C: usize>(
-        &self,
-        rows: [&Set<'a>; R],
-        columns: [&Set<'a>; C],
-    ) -> Result<[[u64; C]; R]> {
-        self.count_some_pairs(rows, columns, [[true; C]; R]).await
-    }
-
-    /// Like [`Self::count_pairs`], but a count that is not `wanted` may be skipped, and then means nothing.
+    /// The size of each row's intersection with each column, all read at one moment. A count that is not `wanted` may be
+    /// skipped, and then means nothing.
     pub async fn count_some_pairs<const R: usize, const C: usize>(
         &self,
         rows: [&Set<'a>; R],

@@ -51,6 +51,17 @@ fn block_size(workload: &Workload, threads: usize) -> Option<usize> {
     Some(workload.extent.next_multiple_of(LINE).min(power_of_two).max(LINE))
 }
 
+/// How many groups of a split, each with so many `cells`, one pass should count.
+pub(super) fn groups_at_once(workload: &Workload, cells: usize, threads: usize) -> usize {
+    let with_small_tally = (MAX_THREAD_TALLY / size_of::<u64>() / cells.max(1)).max(1);
+    let passes_a_group = workload.passes_a_group + 1;
+    let spare_passes = (MAX_THREAD_BLOCK / MIN_THREAD_BLOCK).saturating_sub(workload.passes);
+    let for_threads = (1 + spare_passes / passes_a_group).min(MAX_THREAD_INPUTS.saturating_sub(workload.inputs.len()));
+    // Threads are not worth further passes that mostly read the same rosters again.
+    let suits_threads = threads > 1 && spare_passes > 0 && for_threads * passes_a_group >= workload.inputs.len().max(1);
+    if suits_threads { for_threads.min(with_small_tally) } else { with_small_tally }
+}
+
 /// Where the blocks of a query lie in the rosters.
 ///
 /// The blocks from `head` to `tail` have one size. There may be a shorter one before them, and one after them:

@@ -45,7 +45,9 @@ struct KeptInput {
 
 /// Runs the passes of one question.
 pub(super) struct Keeper<'p, 'a, S> {
-    population: &'p Population<'a, S>,
+    pub population: &'p Population<'a, S>,
+    /// The groups of the question's audience.
+    pub groups: Vec<Option<Input>>,
     /// `None` if nothing is kept for this question.
     visit: Option<Visit<'a>>,
     kept_inputs: RefCell<Vec<KeptInput>>,
@@ -57,7 +59,8 @@ pub(super) struct Keeper<'p, 'a, S> {
 impl<'a, S: Source> Population<'a, S> {
     /// The keeper for a `question` about `rosters`. Here the question only serves to tell whether it is a repeat.
     pub(super) fn keeper(&self, question: impl Hash, rosters: &[Input], audience: &Audience) -> Keeper<'_, 'a, S> {
-        let finished = || rosters.iter().chain(audience.inputs()).filter(|input| !input.is_today);
+        let inputs = || rosters.iter().chain(audience.inputs()).chain(audience.groups.iter().flatten());
+        let finished = || inputs().filter(|input| !input.is_today);
         let is_worth_it =
             || rosters.len() <= MAX_INPUTS && finished().map(|input| input.len).sum::<usize>() >= MIN_BYTES;
         let visit = self.summaries.filter(|visit| is_worth_it() && visit.host.allows_summaries()).filter(|visit| {
@@ -71,6 +74,7 @@ impl<'a, S: Source> Population<'a, S> {
         });
         Keeper {
             population: self,
+            groups: audience.groups.clone(),
             visit,
             kept_inputs: RefCell::default(),
             is_hit: true.into(),
@@ -168,7 +172,7 @@ impl<S: Source> Keeper<'_, '_, S> {
         let host = visit.host;
         pace(self.population.source, workload.inputs.len() * cost::STEP).await?;
         let shape = shape_of(workload, cells, bitmaps);
-        let mut recipe = Recipe::of((question, shape, workload.audience_shape, host.database()));
+        let mut recipe = Recipe::of((question, shape, &workload.audience_shape, host.database()));
         let mut strings = Vec::new();
         let mut parts = Vec::<Rc<Summary>>::new();
         for input in &workload.inputs {

@@ -6,7 +6,7 @@
 //! 2. It describes the work that it has to do (`workload.rs`), and `grid.rs` cuts the users into blocks that are small
 //!    enough to stay in the CPU's cache.
 //! 3. It says, in set algebra (`block.rs`), what one block adds to a small tally. `pass.rs` runs that for every block,
-//!    on several threads if there is enough work.
+//!    on several threads if there is enough work. `split.rs` gives the tally its counts for each group of a `SPLIT`.
 //!
 //! So a question that is asked once builds no set of all users, and does nothing user by user. For one that is asked
 //! again, `keeper.rs` keeps what the finished days contribute.
@@ -20,6 +20,7 @@ mod cohort_rosters;
 mod counter;
 mod day_counts;
 mod frequency;
+mod funnel;
 mod grid;
 mod hardware;
 mod intersection;
@@ -32,14 +33,17 @@ mod retention;
 mod rosters;
 mod rows;
 mod segment;
+mod split;
 mod streaks;
 mod windows;
 mod workload;
 
 pub use after::After;
+pub use funnel::Funnel;
 pub use hardware::Hardware;
 pub use lifecycle::Lifecycle;
 pub use query::Population;
 pub use retention::Retention;
 pub use rows::Rows;
 pub use segment::Condition;
+pub use split::{PerGroup, check_split_size};

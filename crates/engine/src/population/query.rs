@@ -13,10 +13,12 @@ pub struct Population<'a, S> {
     pub hardware: &'a Hardware,
     pub clock: &'a Clock,
     pub pattern: &'a Pattern<'a>,
-    /// The names of the `FILTER` bitmaps.
-    pub filters: &'a [&'a [u8]],
+    /// For each filter, the names of the bitmaps whose union it is: one for `FILTER`, and several for `ANYOF`.
+    pub filters: &'a [&'a [&'a [u8]]],
     /// The names of the `EXCLUDE` bitmaps.
     pub exclusions: &'a [&'a [u8]],
+    /// The names of the `SPLIT` bitmaps. It must be empty for a query that lists users.
+    pub split: &'a [&'a [u8]],
     pub roster_check: Option<&'a dyn RosterCheck>,
     /// The days that are read; all others count as empty. The last one is today at the latest.
     pub known: Span,

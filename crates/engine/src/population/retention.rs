@@ -1,9 +1,11 @@
 //! Cohort tables: of the users of each period, how many came back when.
 
 use std::array::from_fn;
-
 use std::cmp::Reverse;
 use std::hash::Hash;
+use std::rc::Rc;
+
+use arrayvec::ArrayVec;
 
 use super::after::After;
 use super::audience::Audience;
@@ -13,6 +15,7 @@ use super::keeper::Keeper;
 use super::query::Population;
 use super::rosters::{Period, Rosters};
 use super::rows::Rows;
+use super::split::{PerGroup, Tally, append};
 use super::windows::{Window, count_windows};
 use super::workload::{REREADING_BLOCK, Workload, longest};
 use crate::Result;
@@ -41,9 +44,9 @@ pub struct Retention<'a> {
 /// The counts of a cohort table.
 pub struct Table {
     /// For each row, the index of its cohort; `None` if its period has no rosters.
-    cohort_of_row: Vec<Option<usize>>,
+    cohort_of_row: Rc<[Option<usize>]>,
     /// For each column, its cell within a cohort's counts. Equal columns of one single period share a cell.
-    cells: Vec<usize>,
+    cells: Rc<[usize]>,
     /// For each cohort, its size and then one cell for each column.
     counts: Vec<u64>,
 }
@@ -100,7 +103,7 @@ struct Plan<'a> {
 
 impl<S: Source> Population<'_, S> {
     /// Counts each row's cohort, and how many of its users came back in each column's periods.
-    pub async fn retention(&self, query: &Retention<'_>) -> Result<Table> {
+    pub async fn retention(&self, query: &Retention<'_>) -> Result<PerGroup<Table>> {
         let rows = query.rows;
         let by = rows.by;
         let asked = query.until.filter(|until| Some(*until) == self.clock.begun_elsewhere());
@@ -131,14 +134,14 @@ impl<S: Source> Population<'_, S> {
             let earlier = Retention { rows: earlier_rows, ..*query };
             let earlier = Plan::new(&earlier, &finished, &audience);
             let mut counts = earlier.count(&keeper).await?;
-            if let Some(roster) = found.activity.within(Span::one(today)).inputs.first() {
-                earlier.add_today(&keeper, today, *roster, &mut counts).await?;
+            if let Some(roster) = found.activity.on(today) {
+                earlier.add_today(&keeper, today, roster, &mut counts).await?;
             }
             if own.contains(today) {
                 let days = by.widen(Span::one(today));
                 let found = found.for_one_cohort(&keeper, days, query.new).await?;
                 let last = Retention { rows: Rows { first: rows.last(), count: 1, ..rows }, ..*query };
-                counts.extend(Plan::new(&last, &found, &audience).count(&keeper).await?);
+                append(&mut counts, Plan::new(&last, &found, &audience).count(&keeper).await?);
             }
             counts
         } else {
@@ -151,7 +154,10 @@ impl<S: Source> Population<'_, S> {
         }
         let cell =
             |(column, cell): (&After, _)| if column.is_exact() { plan.cell_at[column.first as usize] } else { cell };
-        Ok(Table { cohort_of_row, cells: query.columns.iter().zip(1..).map(cell).collect(), counts })
+        let cells: Rc<[_]> = query.columns.iter().zip(1..).map(cell).collect();
+        let cohort_of_row = Rc::<[_]>::from(cohort_of_row);
+        let table = |counts| Table { cohort_of_row: cohort_of_row.clone(), cells: cells.clone(), counts };
+        Ok(counts.into_iter().map(table).collect())
     }
 }
 
@@ -198,11 +204,11 @@ impl<'a> Plan<'a> {
     }
 
     /// The tally of the whole table.
-    async fn count(&self, keeper: &Keeper<'_, '_, impl Source>) -> Result<Vec<u64>> {
+    async fn count(&self, keeper: &Keeper<'_, '_, impl Source>) -> Result<PerGroup<Vec<u64>>> {
         let mut workload = self.workload();
         self.add_to_workload(&mut workload);
         let cells = self.cohorts.len() * self.width();
-        let counts = keeper.sum(("retention", self.question()), workload, cells, async |block, tally| {
+        let counts = keeper.sum_groups(("retention", self.question()), workload, cells, async |block, tally| {
             let cohorts = self.cohorts_in(block, &self.audience.in_block(block).await?).await?;
             self.count_exact(block, &cohorts, tally).await?;
             self.count_ranges(block, &cohorts, tally).await
@@ -254,7 +260,7 @@ impl<'a> Plan<'a> {
         keeper: &Keeper<'_, '_, impl Source>,
         today: Day,
         roster: Input,
-        counts: &mut [u64],
+        counts: &mut [Vec<u64>],
     ) -> Result<()> {
         let open = self.open_cells(today);
         let question = ("awaited", self.question(), today);
@@ -279,19 +285,18 @@ impl<'a> Plan<'a> {
         }
         workload.inputs.insert(0, roster);
         workload.extent = workload.extent.min(roster.len);
+        workload.passes_a_group = open.len();
 
-        let returned = keeper.sum((&question, awaited.is_some()), workload, open.len(), async |block, tally| {
-            let awaited = match &awaited {
+        let returned = keeper.sum_groups((&question, awaited.is_some()), workload, open.len(), async |block, tally| {
+            let awaited: Vec<_> = match &awaited {
                 Some(awaited) => awaited.iter().map(|input| block.stored(*input)).collect(),
                 None => self.awaited_in(block, &open).await?,
             };
-            for (sets, tally) in awaited.chunks(TILE).zip(tally.chunks_mut(TILE)) {
-                let counts = block.count_each(sets, &block.stored(roster)).await?;
-                tally.iter_mut().zip(counts).for_each(|(total, count)| *total += count);
-            }
-            Ok(())
+            tally.add_each(block, (0..).zip(awaited), &block.stored(roster)).await
         });
-        open.iter().zip(returned.await?).for_each(|(cell, count)| counts[cell.cell] += count);
+        for (counts, returned) in counts.iter_mut().zip(returned.await?) {
+            open.iter().zip(returned).for_each(|(cell, count)| counts[cell.cell] += count);
+        }
         Ok(())
     }
 
@@ -329,8 +334,9 @@ impl<'a> Plan<'a> {
             + self.targets.iter().filter(built).filter(|target| self.identical_cohort(target).is_none()).count()
             + window.max().unwrap_or(0).min(cohorts);
         // The pairs of a tile share what they read, so three of them take about as long as one pass.
-        workload.passes += cohorts * self.exact.len().min(self.targets.len()) / if self.is_dense() { 3 } else { 1 }
-            + ranges * (3 * cohorts + self.activity.inputs.len());
+        let pairs = cohorts * self.exact.len().min(self.targets.len()) / if self.is_dense() { 3 } else { 1 };
+        workload.passes += pairs + ranges * (3 * cohorts + self.activity.inputs.len());
+        workload.passes_a_group = pairs + (1 + ranges) * cohorts;
         if cohorts > 1 {
             workload.preferred_block = REREADING_BLOCK;
         }
@@ -357,7 +363,7 @@ impl<'a> Plan<'a> {
     }
 
     /// Fills in the cohorts' sizes and the exact columns.
-    async fn count_exact<'b>(&self, block: &Block<'b>, cohorts: &[Set<'b>], tally: &mut [u64]) -> Result<()> {
+    async fn count_exact<'b>(&self, block: &Block<'b>, cohorts: &[Set<'b>], tally: &mut Tally<'_>) -> Result<()> {
         let mut targets = Vec::with_capacity(self.targets.len());
         if cohorts.iter().any(|cohort| !cohort.is_empty()) {
             for period in &self.targets {
@@ -370,20 +376,38 @@ impl<'a> Plan<'a> {
                 );
             }
         }
+        let count = async |group: &Set<'b>, tally: &mut [u64]| {
+            self.count_exact_in_group(block, cohorts, group, &targets, tally).await
+        };
+        tally.for_each_group(block, &Set::Everyone, count).await
+    }
+
+    /// The same for the users of one `group`. `targets` has the users of each of [`Self::targets`].
+    async fn count_exact_in_group<'b>(
+        &self,
+        block: &Block<'b>,
+        cohorts: &[Set<'b>],
+        group: &Set<'b>,
+        targets: &[Set<'b>],
+        tally: &mut [u64],
+    ) -> Result<()> {
         let mut first = 0;
         while let Some(cohort) = self.cohorts.get(first) {
             let near = |other: &&Period| other.number < cohort.number + 2 * TILE as i32;
             let rows =
                 if self.is_dense() { self.cohorts[first..].iter().take(TILE).take_while(near).count() } else { 1 };
             let periods = &self.cohorts[first..first + rows];
-            let sets = &cohorts[first..first + rows];
+            let mut sets = ArrayVec::<_, TILE>::new();
+            for cohort in &cohorts[first..first + rows] {
+                sets.push(block.and(cohort, group).await?);
+            }
             let tally = &mut tally[first * self.width()..];
             if sets.iter().all(Set::is_empty) {
                 block.pace(cost::STEP).await?;
             } else if rows > 1 {
-                self.count_tiles(block, periods, sets, &targets, tally).await?;
+                self.count_tiles(block, periods, &sets, targets, tally).await?;
             } else {
-                self.count_row(block, cohort.number, &sets[0], &targets, tally).await?;
+                self.count_row(block, cohort.number, &sets[0], targets, tally).await?;
             }
             first += rows;
         }
@@ -456,7 +480,7 @@ impl<'a> Plan<'a> {
     }
 
     /// Fills in the columns that span several periods.
-    async fn count_ranges<'b>(&self, block: &Block<'b>, cohorts: &[Set<'b>], tally: &mut [u64]) -> Result<()> {
+    async fn count_ranges<'b>(&self, block: &Block<'b>, cohorts: &[Set<'b>], tally: &mut Tally<'_>) -> Result<()> {
         for (column, cell) in self.ranges() {
             let rows = self.cohorts.iter().zip(cohorts).enumerate().filter(|(_, (_, mask))| !mask.is_empty());
             let windows = rows.map(|(row, (period, mask))| Window {

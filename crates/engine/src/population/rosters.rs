@@ -37,6 +37,11 @@ impl Rosters {
         start..start + self.days[start..].partition_point(|day| *day <= span.last)
     }
 
+    /// The roster of `day`, if there is one.
+    pub fn on(&self, day: Day) -> Option<Input> {
+        self.days.binary_search(&day).ok().map(|index| self.inputs[index])
+    }
+
     /// Those within `span`.
     pub fn within(&self, span: Span) -> Self {
         let range = self.range(span);

@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
-use arrayvec::ArrayVec;
-
 use super::block::{Block, SIDE_BY_SIDE, Set};
+use super::split::Tally;
 use crate::Result;
-use crate::source::{Input, cost};
+use crate::source::Input;
 
 /// Some consecutive rosters, whose distinct users are to be counted.
 pub(super) struct Window<'w, 'a> {
@@ -28,7 +27,7 @@ pub(super) async fn count_windows<'a>(
     block: &Block<'a>,
     rosters: &[Input],
     mut windows: &[Window<'_, 'a>],
-    tally: &mut [u64],
+    tally: &mut Tally<'_>,
 ) -> Result<()> {
     let stored = |range: Range<usize>| block.all_stored(&rosters[range]);
     while let Some(first) = windows.first() {
@@ -36,7 +35,9 @@ pub(super) async fn count_windows<'a>(
         let singles = windows.iter().take(SIDE_BY_SIDE).take_while(is_like_first).count();
         if singles > 1 {
             let (group, rest) = windows.split_at(singles);
-            count_single_rosters(block, rosters, group, tally).await?;
+            // The rows of a daily table have one roster each and the same mask, and are read side by side.
+            let sets = group.iter().map(|window| (window.cell, block.stored(rosters[window.rosters.start])));
+            tally.add_each(block, sets, first.mask).await?;
             windows = rest;
             continue;
         }
@@ -44,7 +45,7 @@ pub(super) async fn count_windows<'a>(
         let (group, rest) = windows.split_at(windows.partition_point(|window| window.rosters.start < pivot).max(1));
         windows = rest;
         if group.len() == 1 {
-            tally[first.cell] += block.count_union(stored(first.rosters.clone()), first.mask).await?;
+            tally.add_union(block, first.cell, stored(first.rosters.clone()), first.mask).await?;
             continue;
         }
         let mut befores = Vec::<Set>::with_capacity(group.len());
@@ -61,27 +62,8 @@ pub(super) async fn count_windows<'a>(
             after = block.union([after].into_iter().chain(stored(to..window.rosters.end))).await?;
             to = window.rosters.end;
             let parts = [befores.pop().unwrap_or_default(), after.clone()];
-            tally[window.cell] += block.count_union(parts, window.mask).await?;
+            tally.add_union(block, window.cell, parts, window.mask).await?;
         }
-    }
-    Ok(())
-}
-
-/// Counts up to [`SIDE_BY_SIDE`] windows that have one roster each and the same mask, as the rows of a daily table do.
-async fn count_single_rosters<'a>(
-    block: &Block<'a>,
-    rosters: &[Input],
-    windows: &[Window<'_, 'a>],
-    tally: &mut [u64],
-) -> Result<()> {
-    let mask = windows[0].mask;
-    let sets: ArrayVec<_, SIDE_BY_SIDE> =
-        windows.iter().map(|window| block.stored(rosters[window.rosters.start])).collect();
-    if mask.is_empty() || sets.iter().all(Set::is_empty) {
-        return block.pace(cost::STEP).await;
-    }
-    for (window, count) in windows.iter().zip(block.count_each(&sets, mask).await?) {
-        tally[window.cell] += count;
     }
     Ok(())
 }

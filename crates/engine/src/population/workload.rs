@@ -17,7 +17,7 @@ pub(super) const REREADING_BLOCK: usize = 16 << 10;
 pub(super) struct Workload {
     /// The strings that it may read.
     pub inputs: Vec<Input>,
-    /// The shape of the audience whose bitmaps are the last of the inputs.
+    /// The shape of the audience whose bitmaps follow the rosters among the inputs.
     pub audience_shape: AudienceShape,
     /// How many bytes at the start of the rosters can hold a user who counts. The rest is never read.
     pub extent: usize,
@@ -27,6 +27,8 @@ pub(super) struct Workload {
     pub sets_held: usize,
     /// The most times that it goes over a block.
     pub passes: usize,
+    /// How many more passes it takes for each further group of a split.
+    pub passes_a_group: usize,
     /// Whether it can't finish without reading all its inputs.
     pub reads_all: bool,
     /// The size of one thread's tally.
@@ -42,6 +44,7 @@ impl Workload {
             preferred_block: (SINGLE_READ_BYTES / inputs.len().max(1)).clamp(MIN_SINGLE_READ_BLOCK, MAX_BLOCK),
             sets_held: 0,
             passes: inputs.len(),
+            passes_a_group: 1,
             reads_all: true,
             tally_bytes: 0,
             audience_shape: audience.shape(),

@@ -1,11 +1,13 @@
 //! The loops that run over whole rosters, and the vector instructions that they run on, which are chosen at run time.
 
 mod backend;
+mod funnel;
 mod kernels;
 mod lines;
 mod sizes;
 
 pub use backend::Backend;
+pub(crate) use funnel::*;
 pub(crate) use kernels::*;
 pub(crate) use lines::{LINE, Line, prefetch};
 pub(crate) use sizes::*;

@@ -10,7 +10,7 @@ use crate::declaration::{Declaration, Effect, Merge, Report, RowShape};
 use crate::keyspace::Keyspace;
 use crate::reply::Reply;
 use crate::request::{Read, Request};
-use crate::syntax::{AUDIENCE, CLOCK, NUMBERING, Opt, RANGE};
+use crate::syntax::{AUDIENCE, CLOCK, NUMBERING, Opt, RANGE, SPLIT};
 
 /// `SIGNIN.ACTIVE`.
 pub struct Active<'a> {
@@ -26,7 +26,7 @@ impl<'a> Request<'a> for Active<'a> {
         effect: Effect::Reads,
         key: "pattern",
         values: RANGE,
-        options: &[AUDIENCE, CLOCK, NUMBERING],
+        options: &[SPLIT, AUDIENCE, CLOCK, NUMBERING],
         report: Some(Report::new(&["users"], RowShape::Single, Merge::Sum)),
     };
 
@@ -38,7 +38,8 @@ impl<'a> Request<'a> for Active<'a> {
 
 impl Read for Active<'_> {
     async fn answer(&mut self, keyspace: &impl Keyspace, reply: &mut Reply) -> Result<()> {
-        reply.integer(self.audience.query(keyspace, async |users| users.active(self.range).await).await?);
+        let counts = self.audience.query(keyspace, async |users| users.active(self.range).await).await?;
+        self.audience.begin_replies(reply, counts).into_iter().for_each(|users| reply.integer(users));
         Ok(())
     }
 }
@@ -79,7 +80,7 @@ impl Read for Tiers<'_> {
         reply.map(sizes.len());
         for (rank, (name, users)) in self.tiers.names().zip(sizes).enumerate() {
             // Only a filter says who exists, so without one the inactive users can't be counted.
-            let is_known = rank > 0 || !self.audience.filters.is_empty();
+            let is_known = rank > 0 || self.audience.says_who_exists();
             reply.field(name).integer_or_nil(is_known.then_some(users));
         }
         Ok(())
@@ -96,6 +97,7 @@ impl<'a> Request<'a> for Frequency<'a> {
     const DECLARATION: Declaration = Declaration {
         name: "SIGNIN.FREQUENCY",
         summary: "Counts the users who checked in on exactly 1, 2, 3... days.",
+        options: &[AUDIENCE, CLOCK, NUMBERING],
         report: Some(Report::new(&["days", "users"], RowShape::Numbered, Merge::Sum)),
         ..Active::DECLARATION
     };

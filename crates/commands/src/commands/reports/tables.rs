@@ -14,7 +14,7 @@ use crate::keyspace::Keyspace;
 use crate::options::Options;
 use crate::reply::Reply;
 use crate::request::{Read, Request};
-use crate::syntax::{AUDIENCE, CLOCK, NUMBERING, Opt, PERIOD, RANGE};
+use crate::syntax::{AUDIENCE, CLOCK, NUMBERING, Opt, PERIOD, RANGE, SPLIT};
 
 /// The columns of a cohort table that has neither `AFTER` nor `PERIODS`.
 const DEFAULT_AFTER: &[u8] = b"1,7,30";
@@ -53,7 +53,7 @@ impl<'a> Request<'a> for Trend<'a> {
         effect: Effect::Reads,
         key: "pattern",
         values: RANGE,
-        options: &[PERIOD, &[Opt::Window, Opt::Since, Opt::Until], AUDIENCE, CLOCK, NUMBERING],
+        options: &[PERIOD, &[Opt::Window, Opt::Since, Opt::Until], SPLIT, AUDIENCE, CLOCK, NUMBERING],
         report: Some(Report::new(&["period", "users"], RowShape::Rows, Merge::Sum)),
     };
 
@@ -61,14 +61,18 @@ impl<'a> Request<'a> for Trend<'a> {
         let audience = Audience::parse(call, keyspace, Uses::COUNTING)?;
         let rows = audience.parse_rows(call, audience.dataset.parse_day_option(call, Opt::Until)?)?;
         let window = call.options.number(Opt::Window, 1..=rows.by.reach())?.unwrap_or(1) as i32;
+        audience.check_split_size(2 * rows.count)?;
         Ok(Self { audience, rows, window })
     }
 }
 
 impl Read for Trend<'_> {
     async fn answer(&mut self, keyspace: &impl Keyspace, reply: &mut Reply) -> Result<()> {
-        let counts = self.audience.query(keyspace, async |users| users.trend(self.rows, self.window).await).await?;
-        reply_with_table(keyspace, reply, self.rows, 1, |reply, row| reply.integer(counts[row])).await
+        let trends = self.audience.query(keyspace, async |users| users.trend(self.rows, self.window).await).await?;
+        for counts in self.audience.begin_replies(reply, trends) {
+            reply_with_table(keyspace, reply, self.rows, 1, |reply, row| reply.integer(counts[row])).await?;
+        }
+        Ok(())
     }
 }
 
@@ -92,6 +96,7 @@ impl<'a> Request<'a> for Retention<'a> {
         options: &[
             PERIOD,
             &[Opt::After, Opt::Periods, Opt::Cohort, Opt::New, Opt::Since, Opt::Until],
+            SPLIT,
             AUDIENCE,
             CLOCK,
             NUMBERING,
@@ -119,6 +124,7 @@ impl<'a> Request<'a> for Retention<'a> {
             None => After::parse_list(after_list(options), rows.by).map_err(|error| error.about("AFTER"))?,
         };
         Reply::check_size(rows.count * (2 + columns.len()), 0)?;
+        audience.check_split_size(rows.count * (2 + columns.len()))?;
         let until = audience.dataset.parse_day_option(call, Opt::Until)?;
         Ok(Self { audience, rows, columns, only_new_users: options.has(Opt::New), until })
     }
@@ -141,22 +147,25 @@ impl Read for Retention<'_> {
         let query = population::Retention {
             rows: *rows,
             columns,
-            cohort: audience.dataset.cohort.first().map(|keys| &keys.pattern),
+            cohort: audience.dataset.other_rosters.first().map(|keys| &keys.pattern),
             new: self.only_new_users,
             until: self.until,
         };
-        let counts = audience.query(keyspace, async |users| users.retention(&query).await).await?;
+        let tables = audience.query(keyspace, async |users| users.retention(&query).await).await?;
 
         let last_period = rows.by.period(audience.known_days.last);
-        reply_with_table(keyspace, reply, *rows, 2, |reply, row| {
-            reply.integer(counts.size(row));
-            reply.array(columns.len());
-            for (index, column) in columns.iter().enumerate() {
-                let has_begun = rows.first + row as i32 + column.first <= last_period;
-                reply.integer_or_nil(has_begun.then(|| counts.returned(row, index)));
-            }
-        })
-        .await
+        for counts in audience.begin_replies(reply, tables) {
+            reply_with_table(keyspace, reply, *rows, 2, |reply, row| {
+                reply.integer(counts.size(row));
+                reply.array(columns.len());
+                for (index, column) in columns.iter().enumerate() {
+                    let has_begun = rows.first + row as i32 + column.first <= last_period;
+                    reply.integer_or_nil(has_begun.then(|| counts.returned(row, index)));
+                }
+            })
+            .await?;
+        }
+        Ok(())
     }
 }
 
@@ -174,7 +183,7 @@ impl<'a> Request<'a> for Lifecycle<'a> {
         effect: Effect::Reads,
         key: "pattern",
         values: RANGE,
-        options: &[PERIOD, &[Opt::Since, Opt::Until], AUDIENCE, CLOCK, NUMBERING],
+        options: &[PERIOD, &[Opt::Since, Opt::Until], SPLIT, AUDIENCE, CLOCK, NUMBERING],
         report: Some(Report::new(
             &["period", "new", "returning", "resurrected", "dormant"],
             RowShape::Rows,
@@ -185,19 +194,23 @@ impl<'a> Request<'a> for Lifecycle<'a> {
     fn parse(call: &Call<'a>, keyspace: &impl Keyspace) -> Result<Self> {
         let audience = Audience::parse(call, keyspace, Uses::COUNTING)?;
         let rows = audience.parse_rows(call, audience.dataset.parse_day_option(call, Opt::Until)?)?;
+        audience.check_split_size(5 * rows.count)?;
         Ok(Self { audience, rows })
     }
 }
 
 impl Read for Lifecycle<'_> {
     async fn answer(&mut self, keyspace: &impl Keyspace, reply: &mut Reply) -> Result<()> {
-        let counts = self.audience.query(keyspace, async |users| users.lifecycle(self.rows).await).await?;
-        reply_with_table(keyspace, reply, self.rows, 4, |reply, row| {
-            let users = counts[row];
-            for count in [users.new, users.returning, users.resurrected, users.dormant] {
-                reply.integer(count);
-            }
-        })
-        .await
+        let tables = self.audience.query(keyspace, async |users| users.lifecycle(self.rows).await).await?;
+        for counts in self.audience.begin_replies(reply, tables) {
+            reply_with_table(keyspace, reply, self.rows, 4, |reply, row| {
+                let users = counts[row];
+                for count in [users.new, users.returning, users.resurrected, users.dormant] {
+                    reply.integer(count);
+                }
+            })
+            .await?;
+        }
+        Ok(())
     }
 }

@@ -55,6 +55,19 @@ fn lifecycle(calendars: &Calendars, before: Span, own: Span) -> Vec<u64> {
 
 impl World {
     pub fn model(&self, query: &Query) -> Answer {
+        if self.split.is_empty() || !query.takes_split() {
+            return self.model_without_split(query);
+        }
+        let mut filtered = World { days: self.days, known: self.known, sets: self.sets.clone(), ..World::new(0, 0, 0) };
+        filtered.exclusions = self.exclusions.clone();
+        let answer = |key: &&'static [u8]| {
+            filtered.filters = [&self.filters[..], &[vec![*key].leak()]].concat();
+            filtered.model_without_split(query)
+        };
+        Answer::Split(self.split.iter().map(answer).collect())
+    }
+
+    fn model_without_split(&self, query: &Query) -> Answer {
         let calendars = &self.calendars(CHECKINS);
         let active = |span| how_many(calendars, |days| seen(days, span));
         let periods = |range: &Span, by: &By| by.period(range.first)..=by.period(range.last.min(self.clock.today()));
@@ -71,6 +84,7 @@ impl World {
                 let row = |period| lifecycle(calendars, by.days(period - 1, period - 1), by.days(period, period));
                 Answer::Table(periods(range, by).map(row).collect())
             }
+            Query::Funnel { range, steps, within } => Answer::List(self.funnel(*range, steps, *within)),
             Query::Retention { range, by, after, signups, new } => {
                 let members = self.calendars(if *signups { SIGNUPS } else { CHECKINS });
                 let row = |period| {
@@ -112,7 +126,7 @@ impl World {
 
     /// Of the users who count. With a filter, that includes those who have no days.
     fn calendars(&self, pattern: &str) -> Calendars {
-        let filtered = self.filters.iter().flat_map(|name| self.members(name));
+        let filtered = self.filters.iter().copied().flatten().flat_map(|name| self.members(name));
         let mut calendars: Calendars = filtered.map(|user| (user, Days::new())).collect();
         for day in self.days.within(self.known).days() {
             for user in self.members(&key_name(pattern, day, "")) {
@@ -121,9 +135,34 @@ impl World {
         }
         calendars.retain(|user, _| {
             let is_in = |name: &&[u8]| self.sets.get(*name).is_some_and(|users| users.contains(user));
-            self.filters.iter().all(is_in) && !self.exclusions.iter().any(is_in)
+            self.filters.iter().all(|names| names.iter().any(is_in)) && !self.exclusions.iter().any(is_in)
         });
         calendars
+    }
+
+    /// From each of their starts, a user takes each step on the first day that they can.
+    fn funnel(&self, range: Span, steps: &[&str], within: i32) -> Vec<u64> {
+        let calendars: Vec<_> = steps.iter().map(|pattern| self.calendars(pattern)).collect();
+        let steps_taken = |user: &u64, start: Day| {
+            let mut day = start;
+            let mut before = CHECKINS;
+            for (taken, (pattern, calendars)) in (1..).zip(steps.iter().zip(&calendars)) {
+                let earliest = day + i32::from(*pattern == before);
+                match calendars.get(user).and_then(|days| days.range(earliest..).next()) {
+                    Some(next) if *next <= start + within => day = *next,
+                    _ => return taken,
+                }
+                before = pattern;
+            }
+            steps.len() + 1
+        };
+        let mut counts = vec![0; steps.len() + 1];
+        for (user, days) in &self.calendars(CHECKINS) {
+            let starts = days.iter().filter(|day| range.contains(**day));
+            let furthest = starts.map(|start| steps_taken(user, *start)).max().unwrap_or(0);
+            counts[..furthest].iter_mut().for_each(|count| *count += 1);
+        }
+        counts
     }
 
     /// Everyone who has a streak, best first.

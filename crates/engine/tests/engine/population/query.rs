@@ -4,11 +4,11 @@ use signin_engine::Result;
 use signin_engine::day::{Day, Span};
 use signin_engine::keys::Keys;
 use signin_engine::period::By;
-use signin_engine::population::{After, Condition, Population, Retention, Rows};
+use signin_engine::population::{After, Condition, Funnel, Population, Retention, Rows};
 use signin_engine::source::Source;
 use signin_engine::user::{Rules, Streak};
 
-use super::world::{FREEZES, HOLIDAYS, SIGNUPS, World};
+use super::world::{CHECKINS, FREEZES, HOLIDAYS, SIGNUPS, World};
 use crate::support::pattern;
 use crate::support::streaks::any_rules;
 use crate::support::weekday;
@@ -19,6 +19,7 @@ pub enum Query {
     Trend { range: Span, by: By, window: i32 },
     Frequency(Span),
     Lifecycle { range: Span, by: By },
+    Funnel { range: Span, steps: Vec<&'static str>, within: i32 },
     Retention { range: Span, by: By, after: &'static str, signups: bool, new: bool },
     Streaks { streak: Streak, excuses: &'static [&'static str] },
     Top { n: usize, streak: Streak, excuses: &'static [&'static str] },
@@ -36,6 +37,8 @@ pub enum Answer {
     Histogram(Vec<(usize, u64)>),
     Leaders(Vec<(u64, usize)>),
     Bitmap(u64, Vec<u8>),
+    /// The answer for each key of a split.
+    Split(Vec<Answer>),
 }
 
 /// Leaves out the values below `least`.
@@ -43,31 +46,64 @@ fn histogram(counts: Vec<u64>, least: usize) -> Answer {
     Answer::Histogram(counts.into_iter().enumerate().skip(least).filter(|(_, users)| *users > 0).collect())
 }
 
+/// What `answer` makes of the result for each key of the split, or of the one result if there is no split.
+fn each<S, T>(population: &Population<S>, results: Vec<T>, answer: impl Fn(T) -> Answer) -> Answer {
+    let mut answers: Vec<_> = results.into_iter().map(answer).collect();
+    if population.split.is_empty() && answers.len() == 1 { answers.remove(0) } else { Answer::Split(answers) }
+}
+
 impl Query {
+    /// The others ignore the split of the population that they are asked of.
+    pub fn takes_split(&self) -> bool {
+        !matches!(
+            self,
+            Self::Top { .. }
+                | Self::Scan { .. }
+                | Self::Bitmap(_)
+                | Self::Frequency(_)
+                | Self::Streaks { .. }
+                | Self::Segment(_)
+        )
+    }
+
     pub async fn ask(&self, population: &Population<'_, impl Source>, origin: Day) -> Result<Answer> {
+        let population = &Population { split: if self.takes_split() { population.split } else { &[] }, ..*population };
         let rows = |range: &Span, by: &By| Rows::new(*range, *by, population.clock);
         let keys = |texts: &[&'static str]| -> Vec<_> {
             texts.iter().map(|text| Keys { origin, ..Keys::new(pattern(text)) }).collect()
         };
         Ok(match self {
-            Self::Active(span) => Answer::Count(population.active(*span).await?),
-            Self::Trend { range, by, window } => Answer::List(population.trend(rows(range, by), *window).await?),
+            Self::Active(span) => each(population, population.active(*span).await?, Answer::Count),
+            Self::Trend { range, by, window } => {
+                each(population, population.trend(rows(range, by), *window).await?, Answer::List)
+            }
             Self::Frequency(span) => {
                 histogram(population.frequency(*span).await?, usize::from(population.filters.is_empty()))
             }
-            Self::Lifecycle { range, by } => {
-                let rows = population.lifecycle(rows(range, by)).await?.into_iter();
-                Answer::Table(rows.map(|row| vec![row.new, row.returning, row.resurrected, row.dormant]).collect())
+            Self::Lifecycle { range, by } => each(population, population.lifecycle(rows(range, by)).await?, |rows| {
+                Answer::Table(
+                    rows.iter().map(|row| vec![row.new, row.returning, row.resurrected, row.dormant]).collect(),
+                )
+            }),
+            Self::Funnel { range, steps, within } => {
+                let steps: Vec<_> = steps.iter().map(|text| pattern(text)).collect();
+                each(
+                    population,
+                    population.funnel(&Funnel { range: *range, steps: &steps, within: *within }).await?,
+                    Answer::List,
+                )
             }
             Self::Retention { range, by, after, signups, new } => {
                 let rows = rows(range, by);
                 let columns = &After::parse_list(after.as_bytes(), *by)?;
                 let cohort = signups.then(|| pattern(SIGNUPS));
                 let query = Retention { rows, columns, cohort: cohort.as_ref(), new: *new, until: None };
-                let table = &population.retention(&query).await?;
-                let returned = |row| (0..columns.len()).map(move |column| table.returned(row, column));
-                let row = |row| [table.size(row)].into_iter().chain(returned(row)).collect();
-                Answer::Table((0..rows.count).map(row).collect())
+                each(population, population.retention(&query).await?, |table| {
+                    let table = &table;
+                    let returned = |row| (0..columns.len()).map(move |column| table.returned(row, column));
+                    let row = |row| [table.size(row)].into_iter().chain(returned(row)).collect();
+                    Answer::Table((0..rows.count).map(row).collect())
+                })
             }
             Self::Streaks { streak, excuses } => histogram(population.streaks(*streak, &keys(excuses)).await?, 1),
             Self::Top { n, streak, excuses } => Answer::Leaders(population.top(*n, *streak, &keys(excuses)).await?),
@@ -105,6 +141,11 @@ impl World {
             Query::Trend { range, by, window: dice.pick(&[1, 2, 7, 30]) },
             Query::Frequency(dice.span(around)),
             Query::Lifecycle { range, by },
+            Query::Funnel {
+                range,
+                steps: (0..dice.pick(&[1, 2, 3, 7])).map(|_| dice.pick(&[CHECKINS, SIGNUPS, FREEZES])).collect(),
+                within: dice.pick(&[0, 1, 2, 7, 365]),
+            },
             Query::Retention { range, by, after, signups: dice.chance(0.3), new: dice.chance(0.4) },
             Query::Streaks { streak, excuses },
             Query::Top { n: dice.pick(&[1, 3, 10, 10_000]), streak, excuses },

@@ -68,7 +68,7 @@ fn a_segment_needs_something_that_says_who_exists() {
     let hardware = all_hardware(false).next().unwrap();
     refused(world.ask(&absent, &memory, &hardware), "nothing says who exists");
     world.put("all", 20, [0, 1, 159]);
-    world.filters = vec![b"all"];
+    world.filters = vec![&[b"all"]];
     let memory = world.memory();
     assert_eq!(world.ask(&absent, &memory, &hardware), Ok(Answer::Count(2)));
 }
@@ -76,7 +76,7 @@ fn a_segment_needs_something_that_says_who_exists() {
 #[test]
 fn a_missing_filter_or_no_rosters_leave_nobody() {
     let mut filtered = world();
-    filtered.filters = vec![b"missing"];
+    filtered.filters = vec![&[b"missing"]];
     for mut world in [filtered, World::new(0, 5, 0)] {
         for query in whole_queries(&world) {
             world.check(&query, all_hardware(true));

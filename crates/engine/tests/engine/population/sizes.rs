@@ -29,7 +29,7 @@ fn edge_users(head: usize, lengths: &[usize]) -> Users {
     edges.into_iter().flat_map(|byte| [(byte as u64 * 8).saturating_sub(1), byte as u64 * 8]).collect()
 }
 
-/// Adds sign-ups, freezes and holidays, and by chance filters and exclusions, each of one of `lengths`.
+/// Adds sign-ups, freezes and holidays, and by chance filters, exclusions and a split, each of one of `lengths`.
 fn furnish(world: &mut World, users: &Users, lengths: &[usize]) {
     let put = |world: &mut World, name: Vec<u8>, chance| {
         let len = world.dice.pick(lengths);
@@ -44,7 +44,10 @@ fn furnish(world: &mut World, users: &Users, lengths: &[usize]) {
         put(world, name.into(), chance);
     }
     world.put_some(HOLIDAYS, world.days.len().div_ceil(8), &(0..world.days.len() as u64).collect(), 0.2);
-    world.filters = world.dice.pick::<&[&[u8]]>(&[&[], &[], &[b"plan"], &[b"plan", b"country"]]).into();
+    let [plan, country, any_of]: [&[&[u8]]; 3] = [&[b"plan"], &[b"country"], &[b"staff", b"missing", b"country"]];
+    world.filters = world.dice.pick::<&[_]>(&[&[], &[], &[plan], &[plan, country], &[any_of, plan]]).into();
+    let groups: [&[u8]; 6] = [b"plan", b"missing", b"staff", b"country", b"bots", b"plan"];
+    world.split = groups[..world.dice.pick(&[0, 0, 0, 1, 3, 6])].into();
     world.exclusions = world.dice.pick::<&[&[u8]]>(&[&[], &[], &[b"staff"], &[b"staff", b"missing", b"bots"]]).into();
 }
 
@@ -69,6 +72,7 @@ pub fn whole_queries(world: &World) -> Vec<Query> {
         Query::Trend { range, by, window: 3 },
         Query::Frequency(range),
         Query::Lifecycle { range, by },
+        Query::Funnel { range, steps: vec![CHECKINS, FREEZES, CHECKINS], within: 3 },
         Query::Retention { range, by, after: "1,2,3,4,2+", signups: false, new: false },
         Query::Streaks { streak, excuses },
         Query::Top { n: 7, streak, excuses },
@@ -153,6 +157,25 @@ fn threads_share_the_blocks() {
     }
 }
 
+/// So many groups are too much work for one block of a thread, or too many counts for one tally, and go in batches.
+#[test]
+fn a_split_of_many_groups() {
+    let len = 20 * KB;
+    let mut world = World::new(5, 45, 0);
+    let users = edge_users(0, &[len]);
+    world.check_in(&users, |_| Some(len));
+    for group in 0..256 {
+        let name = format!("group:{group}").leak().as_bytes();
+        if group % 50 != 7 {
+            world.put_some(name, len >> (group % 12), &users, 0.6);
+        }
+        world.split.push(name);
+    }
+    for (turn, query) in whole_queries(&world).iter().filter(|query| query.takes_split()).enumerate() {
+        world.check(query, [in_turn(0, turn % 3 != 2)]);
+    }
+}
+
 /// From 8 MB on, a roster's first read also fetches its neighbours. The filter spares most blocks, for a quick test.
 #[test]
 fn rosters_that_outgrow_the_cache() {
@@ -166,7 +189,7 @@ fn rosters_that_outgrow_the_cache() {
         lengths[2],
         users.into_iter().filter(|user| !(4 * KB..1024 * KB).contains(&(*user as usize / 8))),
     );
-    world.filters = vec![b"plan"];
+    world.filters = vec![&[b"plan"]];
     for (unpaused, query) in whole_queries(&world).iter().enumerate() {
         world.check(query, [in_turn(unpaused, unpaused % 3 == 2)]);
     }

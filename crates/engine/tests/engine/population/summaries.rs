@@ -66,6 +66,7 @@ impl Scene {
                 pattern: &pattern(CHECKINS),
                 filters: &self.world.filters,
                 exclusions: &self.world.exclusions,
+                split: &self.world.split,
                 roster_check: None,
                 known: self.world.known,
                 summaries: Visit::new(&call).filter(|_| with_summaries),
@@ -152,7 +153,8 @@ fn random_writes_between_and_during_overlapping_calls() {
     for seed in 0..18 {
         let len = 30 * KB;
         let mut scene = Scene::new(seed, 70, len);
-        scene.world.filters = if seed % 2 == 0 { vec![] } else { vec![b"plan"] };
+        scene.world.filters = if seed % 2 == 0 { vec![] } else { vec![&[b"plan"]] };
+        scene.world.split = if seed % 5 < 3 { vec![] } else { vec![b"staff", b"missing", b"plan"] };
         scene.world.exclusions = if seed % 4 < 2 { vec![] } else { vec![b"staff"] };
         let mut dice = Dice::new(seed);
         let mut queries = scene.dashboard();
@@ -193,6 +195,57 @@ fn random_writes_between_and_during_overlapping_calls() {
         assert!(scene.database.store.hits() > 20, "seed {seed}");
     }
     assert!(compared > 1000 && disturbed > 100, "{compared} compared, {disturbed} disturbed");
+}
+
+/// The kept sets must carry over to today every kind of step, and users whose time runs out today or ran out yesterday.
+#[test]
+fn a_funnel_joins_today_to_the_kept_days() {
+    let lists: [&[_]; 4] = [&[FREEZES], &[CHECKINS, CHECKINS], &[FREEZES, SIGNUPS], &[SIGNUPS, SIGNUPS, CHECKINS]];
+    for (seed, steps) in (0..).zip(lists) {
+        let mut scene = Scene::new(seed, 70, 16 * KB);
+        scene.world.split = if seed % 2 == 0 { vec![] } else { vec![b"staff", b"plan"] };
+        let today = scene.world.clock.today();
+        for (last, within) in [(today, 0), (today, 1), (today, 7), (today - 2, 2), (today - 1, 30)] {
+            let query = Query::Funnel { range: Span::new(today - 50, last), steps: steps.into(), within };
+            scene.database.store.clear(|_| true);
+            let cold = scene.warm(&query).work;
+            scene.warm(&query);
+            for (user, text) in scene.users.iter().zip([CHECKINS, FREEZES, SIGNUPS, FREEZES].iter().cycle()) {
+                scene.database.flip(&key_name(text, today, ""), *user, true);
+            }
+            scene.warm(&query);
+            scene.database.flip(&scene.roster(0), scene.users[0], true);
+            assert!(scene.warm(&query).work < cold / 2, "{query:?}");
+        }
+    }
+}
+
+/// These read the same keys in the same order, so only the shape of the audience tells their summaries apart.
+#[test]
+fn audiences_of_the_same_keys_share_no_summary() {
+    let mut scene = Scene::new(0, 40, 24 * KB);
+    let users: Users = scene.users.iter().copied().collect();
+    for name in ["a", "b"] {
+        scene.world.put_some(name, 24 * KB, &users, 0.5);
+    }
+    scene.database = Database::new(scene.world.strings.clone());
+    let query = Query::Active(Span::new(scene.last(39).first, scene.last(2).first));
+    type Names = &'static [&'static [u8]];
+    let audiences: [(&[Names], Names, Names); 5] = [
+        (&[&[b"a", b"b"]], &[], &[]),
+        (&[&[b"a"], &[b"b"]], &[], &[]),
+        (&[&[b"a"]], &[b"b"], &[]),
+        (&[&[b"a"]], &[], &[b"b"]),
+        (&[], &[], &[b"a", b"b"]),
+    ];
+    for (filters, exclusions, split) in audiences {
+        scene.world.filters = filters.into();
+        scene.world.exclusions = exclusions.into();
+        scene.world.split = split.into();
+        let hits = scene.database.store.hits();
+        (0..3).for_each(|_| drop(scene.warm(&query)));
+        assert!(scene.database.store.hits() > hits);
+    }
 }
 
 /// The hashes are the same before and after, so only the notices can show that the call read something else.

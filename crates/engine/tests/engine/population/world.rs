@@ -30,8 +30,10 @@ pub struct World {
     /// The days that may have rosters. The last is tomorrow.
     pub days: Span,
     pub known: Span,
-    pub filters: Vec<&'static [u8]>,
+    /// The bitmaps of each filter.
+    pub filters: Vec<&'static [&'static [u8]]>,
     pub exclusions: Vec<&'static [u8]>,
+    pub split: Vec<&'static [u8]>,
     pub roster_check: Option<&'static dyn RosterCheck>,
     /// The bytes that each string has before its first cache line, until it first moves.
     pub head: usize,
@@ -58,6 +60,7 @@ impl World {
             clock,
             filters: Vec::new(),
             exclusions: Vec::new(),
+            split: Vec::new(),
             roster_check: None,
             head,
             sets: BTreeMap::new(),
@@ -104,6 +107,7 @@ impl World {
             pattern: &pattern(CHECKINS),
             filters: &self.filters,
             exclusions: &self.exclusions,
+            split: &self.split,
             roster_check: self.roster_check,
             known: self.known,
             summaries: None,
