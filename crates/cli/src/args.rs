@@ -3,7 +3,7 @@
 use clap::{Parser, Subcommand};
 use clap_complete::Shell;
 
-use crate::{define, import, query, report, server};
+use crate::{define, import, inspect, query, report, server};
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -26,6 +26,8 @@ pub struct Args {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Find the check-ins on a server, and say what to run next
+    Inspect(inspect::Args),
     /// Record the layout and defaults of a pattern, or of all its buckets or shards, so that --key is enough
     Define(define::Args),
     /// Stream (user, day or timestamp) rows from a CSV or TSV export into any layout

@@ -6,6 +6,7 @@ mod define;
 pub mod failure;
 pub mod file;
 mod import;
+pub mod inspect;
 mod numbers;
 mod options;
 mod population;
@@ -44,6 +45,7 @@ pub fn main() -> ExitCode {
 fn run(Args { connection, command }: Args) -> Result<()> {
     match command {
         Command::Define(args) => define::run(&connection, &args),
+        Command::Inspect(args) => inspect::run(&connection, &args),
         Command::Import(args) => import::run(&connection, &args),
         Command::Query(args) => query::run(&connection, &args),
         Command::Report(args) => report::run(&connection, &args),

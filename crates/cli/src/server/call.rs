@@ -23,6 +23,11 @@ impl Call {
         Self { route: Route::Slot(slot(words[1].as_ref())), packed: command(words) }
     }
 
+    /// A command whose key, which lies in `slot`, is not its first argument.
+    pub fn in_slot(slot: u16, words: &[impl AsRef<[u8]>]) -> Self {
+        Self { route: Route::Slot(slot), packed: command(words) }
+    }
+
     /// A command for one particular node.
     pub fn on(node: &Node, words: &[impl AsRef<[u8]>]) -> Self {
         Self { route: Route::Node(node.clone()), packed: command(words) }

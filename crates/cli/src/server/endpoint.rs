@@ -14,6 +14,7 @@ use redis::{
 use crate::failure::{Failure, Result, failure, require};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const DEFAULT_URL: &str = "redis://127.0.0.1:6379";
 const URL_FORM: &str = "redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE], with rediss:// for TLS";
 
 #[derive(clap::Args)]
@@ -21,7 +22,7 @@ const URL_FORM: &str = "redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE], with r
 pub struct Options {
     /// A server, or any node of a cluster: redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE], with rediss:// for TLS.
     /// The password may be in REDISCLI_AUTH instead
-    #[arg(long, global = true, env = "SIGNIN_URL", hide_env_values = true, default_value = "redis://127.0.0.1:6379")]
+    #[arg(long, global = true, env = "SIGNIN_URL", hide_env_values = true, default_value = DEFAULT_URL)]
     url: String,
     /// Certificate authority to trust instead of the system's (PEM)
     #[arg(long, global = true, value_name = "FILE")]
@@ -39,6 +40,41 @@ pub struct Options {
     /// How long to retry while a slot moves, a node fails over or the server answers TRYAGAIN
     #[arg(long, global = true, value_name = "SECONDS", default_value_t = 20)]
     pub(super) retry_for: u32,
+}
+
+/// The options that lead another command to the same server.
+pub struct Repeated {
+    pub options: Vec<(&'static str, String)>,
+    /// Whether `--url` had a password, which is left out.
+    pub lacks_password: bool,
+}
+
+impl Options {
+    /// Leaves out what the other command would use by itself.
+    pub fn to_repeat(&self) -> Repeated {
+        let is_implied = self.url == std::env::var("SIGNIN_URL").unwrap_or(DEFAULT_URL.into());
+        let url = (!is_implied).then(|| without_password(&self.url));
+        let files = [("--cacert", &self.cacert), ("--cert", &self.cert), ("--cert-key", &self.cert_key)];
+        let files = files.into_iter().filter_map(|(name, path)| Some((name, path.as_ref()?.display().to_string())));
+        Repeated {
+            lacks_password: url.as_ref().is_some_and(|url| *url != self.url),
+            options: url.map(|url| ("--url", url)).into_iter().chain(files).collect(),
+        }
+    }
+}
+
+/// A URL has its password in its login or, for a Unix socket, in the parameter `pass`.
+fn without_password(text: &str) -> String {
+    let Some(mut url) = redis::parse_redis_url(text) else { return DEFAULT_URL.into() };
+    if url.password().is_none() && url.query_pairs().all(|(name, _)| name != "pass") {
+        return text.into();
+    }
+    url.set_password(None).ok();
+    if url.query().is_some() {
+        let others: Vec<_> = url.query_pairs().into_owned().filter(|(name, _)| name != "pass").collect();
+        url.query_pairs_mut().clear().extend_pairs(others);
+    }
+    url.into()
 }
 
 /// The address of one server.
