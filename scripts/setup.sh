@@ -74,6 +74,12 @@ ensure_venv() {
     export PATH=$venv/bin:$PATH
 }
 
+# The report's tests open it in Chromium, and measure Chinese text too, which needs a font.
+ensure_browser() {
+    has chromium || install_packages chromium fontconfig
+    [ -n "$(fc-list :lang=zh-cn)" ] || install_packages fonts-wqy-microhei
+}
+
 # Each function below prints the path of a server binary. Call it as `server=$(newest_redis)`.
 
 system_redis() {

@@ -1,5 +1,6 @@
 """The report's figures, against plain sets; and that it is one inert file."""
 
+import re
 from datetime import UTC, date, datetime, timedelta
 
 import pytest
@@ -124,11 +125,109 @@ def test_names_stay_text_and_nothing_is_fetched(server):
     report = Report(server.url, "--ids", "ids", "--title", markup, "--levels", f"{markup}:1", key=key)
     assert report.tables["top"][0][1] == f"User {markup}"
     assert report.tables["tiers"][0][0].startswith(markup)
+    assert report.files["top-streaks.csv"][1][1] == report.files["tiers.csv"][1][0] == markup
     assert key in report.text
     assert "svg" in report.tags
     assert not report.tags & {"script", "img", "link", "iframe"}
-    assert not report.attributes & {"src", "href"}
+    assert "src" not in report.attributes
+    assert report.html.count("href=") == report.html.count('href="data:text/csv;') == len(report.files)
     assert "url(" not in report.html
+
+
+def test_the_heading_names_the_audience(server):
+    load(server.url, [(1, FIRST_DAY)])
+    server.call("MSET", "paid", b"\xff", "cn", b"\xff", "bots", b"\x01")
+    assert Report(server.url).text.startswith(f"Check-in report All users of “{ROSTER}” 1 user")
+    report = Report(server.url, "--title", "Fans", "--filter", "paid", "--filter", "cn", "--exclude", "bots")
+    assert report.text.startswith(f"Fans Users of “{ROSTER}” who are in “paid” and in “cn” and not in “bots” 1 user")
+
+
+def on_days(days, users=(1,)):
+    return [(user, FIRST_DAY + timedelta(day)) for day in days for user in users]
+
+
+def test_gaps_are_stated(server):
+    load(server.url, on_days(set(range(70)) - {3, 4, 5, 20}))
+    both = "no check-ins at all on 4 days: 9 January 2025 to 11 January 2025, 26 January 2025."
+    assert both in Report(server.url).text
+    # The last day's MAU counts the 26th, which is before this report.
+    assert "on 1 day: 26 January 2025." in Report(server.url, "--from", "2025-02-10", "--to", "2025-02-15").text
+    assert "Gap" not in Report(server.url, "--from", "2025-02").text
+    assert "Gap" not in Report(server.url, "--to", "2025-01-08").text, "the days before the first check-in"
+
+
+def test_only_the_longest_of_many_gaps_are_named(server):
+    load(server.url, on_days([0, 2, 4, 6, 8, 10, 12, 16]))
+    longest = "7 January 2025, 9 January 2025, 11 January 2025, 13 January 2025, 19 January 2025 to 21 January 2025"
+    assert f"at all on 9 days. The longest gaps: {longest}." in Report(server.url).text
+
+
+def test_a_day_on_which_only_others_came_is_no_gap(server):
+    load(server.url, on_days([0, 3]) + on_days([1], users=[9]))
+    server.call("SET", "paid", b"\xff")
+    assert "at all on 1 day: 8 January 2025." in Report(server.url, "--filter", "paid").text
+
+
+def test_data_that_has_stopped_is_stated(server):
+    today = datetime.now(UTC).date()
+    server.call("CONFIG", "SET", "signin.timezone", noon_zone())
+    load(server.url, [(1, today - timedelta(4))])
+    assert "none of its users checked in on the 3 days after it" in Report(server.url).text
+    assert "ends early" not in Report(server.url, "--to", "today-4").text
+    assert "at all on 3 days" in Report(server.url, "--to", "today").text, "today's check-ins may still come"
+    load(server.url, [(1, today - timedelta(1))])
+    assert "ends early" not in Report(server.url).text
+
+
+def changes(report):
+    return re.findall(r"(No change|[▲▼] \S+)(?: pts)? in 4 weeks", report.text)
+
+
+def test_an_unchanged_figure_has_no_arrow(server):
+    load(server.url, on_days(range(60), users=range(4000)))
+    assert changes(Report(server.url)) == ["No change"] * 4
+    load(server.url, on_days([59], users=[4000]))
+    assert changes(Report(server.url)) == ["▲ <0.1%"] * 3 + ["▼ <0.1"]
+
+
+@pytest.mark.parametrize("days", [1, 7, 28, 29, 60])
+def test_the_change_does_not_depend_on_the_first_day(server, days):
+    load(server.url, on_days(range(60)) + on_days([31], users=[2]) + on_days([58], users=[3, 4]))
+    report = Report(server.url, "--from", FIRST_DAY + timedelta(60 - days))
+    assert changes(report) == ["▼ 50.0%", "▲ 50.0%", "▲ 100.0%", "▼ 24.2"]
+    assert len(report.tables["activity"][1:]) == days
+
+
+def test_nothing_is_compared_with_the_time_before_the_data(server):
+    load(server.url, on_days(range(30)))
+    assert changes(Report(server.url, "--to", FIRST_DAY + timedelta(27))) == []
+    assert changes(Report(server.url)) == ["No change"] * 3, "stickiness needs a whole month"
+
+
+def test_a_file_has_one_value_a_cell(server):
+    months = {1: range(3000), 2: [*range(1500), 5000], 3: [0, 1, 2]}
+    load(server.url, [(user, date(2025, month, 10)) for month, users in months.items() for user in users])
+    files = Report(server.url, "--by", "month").files
+    assert files["retention.csv"] == [
+        ["Cohort", "Users", "Month 1 share", "Month 2 share", "Month 1 users", "Month 2 users", "Finished months"],
+        ["2025-01-01", "3000", "0.500000", "0.001000", "1500", "3", "1"],
+        ["2025-02-01", "1", "0.000000", "", "0", "", "0"],
+        ["Mean", "", "0.500000", "", "1500", "", "1"],
+    ]
+    assert files["lifecycle.csv"][::3] == [
+        ["Month", "Active", "New", "Returning", "Resurrected", "Dormant", "Finished"],
+        ["2025-03-01", "3", "0", "3", "0", "1498", "no"],
+    ]
+    assert files["activity.csv"][1] == ["2025-01-10", "3000", "3000", "3000"]
+    assert files["tiers.csv"][1] == ["low", "1–8 days", "1501", "1.000000"]
+    assert files["streaks.csv"][1:] == [["1 day", "3", "1.000000"]]
+
+
+def test_names_stay_text_in_a_file(server):
+    load(server.url, on_days([0], users=["=1+1", "007", '"a,""b""#%41"', "张三"]), "--ids", "ids")
+    files = Report(server.url, "--ids", "ids", "--levels", "@top:1").files
+    assert sorted(row[1] for row in files["top-streaks.csv"][1:]) == ["'007", "'=1+1", 'a,"b"#%41', "张三"]
+    assert files["tiers.csv"][1][0] == "'@top"
 
 
 def test_empty_days(server, tmp_path):

@@ -87,6 +87,23 @@ class Model:
         """How often each user came in the `window` days that end on the last."""
         return Counter(user for user, day in self.checkins if (self.last - day).days < window)
 
+    def days(self):
+        return [self.first + timedelta(n) for n in range((self.last - self.first).days + 1)]
+
+    def activity(self):
+        """Each day, with its DAU, WAU and MAU."""
+        for day in self.days():
+            yield [str(day), *(str(len(self.active(day - timedelta(back), day))) for back in (0, 6, 29))]
+
+    def change(self, window):
+        """How the users of the last `window` days differ from those of four weeks earlier."""
+        earlier = self.last - timedelta(28)
+        before = len(self.active(earlier - timedelta(window - 1), earlier))
+        rise = len(self.days_by_user(window)) - before
+        if not before:
+            return None
+        return f"{'▲' if rise > 0 else '▼'} {abs(rise) / before:.1%}" if rise else "No change"
+
     def stickiness(self):
         month = self.days_by_user(30)
         if not month:
@@ -191,7 +208,11 @@ def report(server, model):
 def test_figures_are_the_models(model, report):
     assert number(report, r"(\d+) users? checked in from") == len(model.active(model.first, model.last))
     for name, window in {"Daily": 1, "Weekly": 7, "Monthly": 30}.items():
-        assert number(report, rf"{name} active (\d+)") == len(model.days_by_user(window))
+        headline = re.search(rf"{name} active (\d+) .*?days?(?: (No change|[▲▼] \S+))?", report.text)
+        assert headline.groups() == (str(len(model.days_by_user(window))), model.change(window))
+    assert report.files["activity.csv"][1:] == list(model.activity())
+    frequency = Counter(model.days_by_user(30).values())
+    assert report.tables["frequency"][1:] == [[str(days), str(frequency[days])] for days in range(1, 31)]
     assert f"Stickiness {model.stickiness():.1%}" in report.text
     assert report.tables["lifecycle"][1:] == list(model.lifecycle())
     assert [list(filter(None, row)) for row in report.tables["retention"][1:]] == model.retention()

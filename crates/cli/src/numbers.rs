@@ -21,10 +21,3 @@ pub fn share(part: u64, whole: u64) -> f64 {
 pub fn percent(share: f64) -> String {
     format!("{:.1}%", share * 100.0)
 }
-
-/// `950`, `2.5k`, `40M`: for the round numbers on an axis.
-pub fn short(number: f64) -> String {
-    let (unit, suffix) =
-        [(1e9, "B"), (1e6, "M"), (1e3, "k")].into_iter().find(|(unit, _)| number.abs() >= *unit).unwrap_or((1.0, ""));
-    format!("{}{suffix}", (number.abs() / unit * 100.0).round() / 100.0)
-}

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use signin_engine::day::Weekday;
 use signin_engine::tiers::Tiers;
 
+use super::language::Language;
 use crate::options::{DayOptions, checked};
 use crate::population;
 
@@ -30,9 +31,12 @@ pub struct Options {
     /// The roster's pattern, such as 'sign:%Y%m%d' or 'sign:{b%b}:%Y%m%d'
     #[arg(long, value_name = "PATTERN")]
     pub key: String,
-    /// The heading of the page
-    #[arg(long, value_name = "TEXT", default_value = "Check-in report")]
-    pub title: String,
+    /// The heading of the page [default: "Check-in report", in the page's language]
+    #[arg(long, value_name = "TEXT")]
+    pub title: Option<String>,
+    /// The language of the page
+    #[arg(long, value_name = "LANGUAGE", default_value = "en", ignore_case = true)]
+    pub lang: Language,
     /// The first day [default: the first with check-ins, at most two years before the last]
     #[arg(long, value_name = "DAY")]
     pub from: Option<String>,
@@ -64,4 +68,11 @@ pub struct Options {
     pub days: DayOptions,
     #[command(flatten)]
     pub population: population::Options,
+}
+
+impl Options {
+    /// Whether the report is about all users of the roster.
+    pub fn is_about_everyone(&self) -> bool {
+        self.filter.is_empty() && self.exclude.is_empty()
+    }
 }

@@ -1,4 +1,4 @@
-//! The retention heat map.
+//! Retention: how many users of each cohort came back.
 
 use signin_commands::syntax::Opt;
 use signin_commands::table::Command;
@@ -11,25 +11,24 @@ use crate::failure::Result;
 use crate::numbers::share;
 use crate::options::option;
 
-/// A table with more columns or rows than these is hard to read.
+/// A table with more columns than this is hard to read.
 const MAX_PERIODS: usize = 12;
-const MAX_COHORTS: usize = 26;
+
+/// A row of RETENTION: the period's name, the size of its cohort, and who returned in each later period.
+type Row = (String, u64, Vec<Option<u64>>);
 
 /// The retention table.
 pub struct Cohorts {
-    /// The latest cohorts, oldest first. A period in which nobody joined has no row.
+    /// The cohorts, oldest first. A period in which nobody joined has no row.
     pub rows: Vec<Cohort>,
     /// For each column, the sum of its finished cells.
     pub means: Vec<Option<Cell>>,
-    /// The number of cohorts that are in the means but too old for a row.
-    pub hidden: usize,
-    /// The largest share in a finished cell, which gets the darkest shade.
-    highest_share: f64,
 }
 
 /// The users who joined in one period, and how many of them came back in each later one.
 pub struct Cohort {
-    pub label: String,
+    /// The first day of that period.
+    pub first: Day,
     /// Whether its own period is over, so that nobody more can join.
     pub finished: bool,
     pub size: u64,
@@ -60,18 +59,26 @@ impl Cohort {
             returned.map(|returned| Cell { returned, size, finished: range.has_finished(first, offset) })
         };
         let cells = returned.iter().zip(1..).map(cell).collect();
-        Self { label: range.label(first), finished: range.has_finished(first, 0), size, cells }
+        Self { first, finished: range.has_finished(first, 0), size, cells }
     }
 }
 
 impl Cohorts {
     pub fn read(source: &mut Source, range: &Range) -> Result<Self> {
+        let rows = range.ask_by_period(source, Command::Retention, &[Self::options(source)])?;
+        Self::from_reply(range, rows)
+    }
+
+    /// What RETENTION is asked.
+    fn options(source: &Source) -> Vec<String> {
         let members = match &source.args.cohort {
             Some(pattern) => option(Opt::Cohort, [pattern]),
             None => vec![Opt::New.keyword().into()],
         };
-        let options = [members, option(Opt::Periods, [MAX_PERIODS])];
-        let rows: Vec<(String, u64, Vec<Option<u64>>)> = range.ask_by_period(source, Command::Retention, &options)?;
+        [members, option(Opt::Periods, [MAX_PERIODS])].concat()
+    }
+
+    fn from_reply(range: &Range, rows: Vec<Row>) -> Result<Self> {
         let mut cohorts = Vec::new();
         for (period, size, returned) in rows {
             cohorts.push(Cohort::new(range, first_day_of(&period)?, size, &returned));
@@ -84,15 +91,7 @@ impl Cohorts {
         let columns = rows.first().map_or(0, |oldest| oldest.cells.iter().flatten().count());
         rows.iter_mut().for_each(|row| row.cells.truncate(columns));
         let means = (0..columns).map(|column| sum_of_finished(&rows, column)).collect();
-        let hidden = rows.drain(..rows.len().saturating_sub(MAX_COHORTS)).count();
-        let cells = rows.iter().flat_map(|row| row.cells.iter().flatten());
-        let highest_share = cells.filter(|cell| cell.finished).map(Cell::share).fold(0.01, f64::max);
-        Self { rows, means, hidden, highest_share }
-    }
-
-    /// How dark a cell is, from 0 to 9.
-    pub fn shade(&self, cell: &Cell) -> u8 {
-        (cell.share() / self.highest_share * 9.0).ceil().min(9.0) as u8
+        Self { rows, means }
     }
 }
 

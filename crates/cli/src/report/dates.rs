@@ -1,4 +1,4 @@
-//! Dates as the module's replies spell them, and as the page shows them.
+//! Dates as the module's replies spell them.
 
 use signin_engine::day::Day;
 
@@ -9,9 +9,4 @@ use crate::failure::{Result, failure};
 /// The engine's clock can't read these names, because it refuses the week that begins in December 1969.
 pub fn first_day_of(period: &str) -> Result<Day> {
     Day::from_iso(period.as_bytes()).ok_or_else(|| failure!(Refused, "unexpected name of a period: {period}"))
-}
-
-/// `day` in a `strftime` format, such as `%-d %b %Y`.
-pub fn formatted(day: Day, format: &str) -> String {
-    day.date().format(format).to_string()
 }

@@ -2,16 +2,15 @@
 
 use signin_commands::syntax::Opt;
 use signin_commands::table::Command;
-use signin_engine::day::{Day, Span};
 
-use super::activity::{Activity, MONTH};
-use super::bars::Bar;
+use super::activity::{Activity, MONTH, days_up_to};
 use super::cohorts::Cohorts;
+use super::gaps::Gaps;
 use super::lifecycle::{self, Period};
 use super::range::Range;
 use super::source::Source;
 use super::streaks::Streaks;
-use super::tiers;
+use super::tiers::{self, Tier};
 use crate::failure::Result;
 
 /// The figures of one report. None of them counts a day after the range's last.
@@ -22,9 +21,10 @@ pub struct Figures {
     /// Everyone who checked in during the range.
     pub users: u64,
     pub activity: Activity,
+    pub gaps: Gaps,
     pub cohorts: Cohorts,
     pub lifecycle: Vec<Period>,
-    pub tiers: Vec<Bar>,
+    pub tiers: Vec<Tier>,
     /// The users who checked in on exactly 1, 2, … of the last 30 days.
     pub frequency: Vec<u64>,
     pub streaks: Streaks,
@@ -33,15 +33,17 @@ pub struct Figures {
 impl Figures {
     pub fn read(source: &mut Source) -> Result<Self> {
         let range = Range::choose(source)?;
-        let last_month = Span::new(Day::FIRST.max(range.days.last - (MONTH as i32 - 1)), range.days.last);
+        let last_month = days_up_to(range.days.last, MONTH);
         let frequency: Vec<u64> = source.over(Command::Frequency, last_month, &[])?;
+        let activity = Activity::read(source, range.days)?;
         let setting = source.population.settings.get("timezone").ok().flatten();
         let zone = source.population.definition().value(Opt::Tz).or(setting);
         Ok(Self {
             range,
             zone: zone.map(|zone| if zone.is_empty() { "UTC" } else { zone }.into()),
             users: source.over(Command::Active, range.days, &[])?,
-            activity: Activity::read(source, range.days)?,
+            gaps: Gaps::read(source, &range, &activity)?,
+            activity,
             cohorts: Cohorts::read(source, &range)?,
             lifecycle: lifecycle::read(source, &range)?,
             tiers: tiers::read(source, last_month, frequency.iter().sum())?,

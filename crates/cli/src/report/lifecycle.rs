@@ -1,6 +1,7 @@
 //! New, returning, resurrected and dormant users, period by period.
 
 use signin_commands::table::Command;
+use signin_engine::day::Day;
 
 use super::dates::first_day_of;
 use super::range::Range;
@@ -9,7 +10,7 @@ use crate::failure::Result;
 
 /// The users of one day, week or month.
 pub struct Period {
-    pub label: String,
+    pub first: Day,
     /// Whether it was over by the end of the report.
     pub finished: bool,
     pub new: u64,
@@ -32,7 +33,7 @@ pub fn read(source: &mut Source, range: &Range) -> Result<Vec<Period>> {
     for (name, new, returning, resurrected, dormant) in rows {
         let first = first_day_of(&name)?;
         let finished = range.has_finished(first, 0);
-        periods.push(Period { label: range.label(first), finished, new, returning, resurrected, dormant });
+        periods.push(Period { first, finished, new, returning, resurrected, dormant });
     }
     Ok(periods)
 }

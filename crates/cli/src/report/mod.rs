@@ -2,14 +2,13 @@
 
 mod activity;
 mod args;
-mod bars;
-mod charts;
 mod cohorts;
 mod dates;
 mod figures;
+mod gaps;
+mod language;
 mod lifecycle;
 mod page;
-mod plot;
 mod range;
 mod source;
 mod streaks;
@@ -65,6 +64,6 @@ pub fn render(connection: &server::Options, args: &Options) -> Result<Report> {
     given.give(Opt::WeekStart, &args.week_start);
     let mut population = Population::open(connection, &args.population, &samples, given)?;
     let figures = population.on_one_day(|population, today| Figures::read(&mut Source { args, population, today }))?;
-    let html = Page { args, figures: &figures }.render().map_err(io::Error::other)?;
+    let html = Page::new(args, &figures).render().map_err(io::Error::other)?;
     Ok(Report { html, days: figures.range.days })
 }

@@ -7,7 +7,6 @@ use signin_engine::day::{Day, Span, Weekday};
 use signin_engine::period::By;
 use signin_engine::text::Quoted;
 
-use super::dates::formatted;
 use super::source::Source;
 use crate::failure::{Result, failure, require};
 use crate::options::option;
@@ -72,11 +71,6 @@ impl Range {
         let next = self.by.first_day(self.by.period(day) + offset as i32 + 1);
         next <= self.today.min(self.days.last + 1)
     }
-
-    /// A period's name, by its first day.
-    pub fn label(&self, first: Day) -> String {
-        formatted(first, if self.by == By::Month { "%b %Y" } else { "%-d %b %Y" })
-    }
 }
 
 fn choose_days(source: &mut Source) -> Result<Span> {
@@ -96,8 +90,7 @@ fn choose_days(source: &mut Source) -> Result<Span> {
     let active_days: Vec<_> = daily.into_iter().filter(|(_, users)| *users > 0).map(|(day, _)| day).collect();
     fitted(&active_days, from, to, today).ok_or_else(|| {
         let key = Quoted(args.key.as_bytes());
-        let is_everyone = args.filter.is_empty() && args.exclude.is_empty();
-        let whose = if is_everyone { "" } else { " by the users that --filter and --exclude leave" };
+        let whose = if args.is_about_everyone() { "" } else { " by the users that --filter and --exclude leave" };
         failure!(Usage, "{key} has no check-ins from {} to {}{whose}", widest.first, widest.last)
     })
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use redis::{FromRedisValue, from_redis_value};
+use redis::{FromRedisValue, Value, from_redis_value};
 use signin_commands::syntax::Opt;
 use signin_commands::table::Command;
 use signin_engine::day::{Day, Span};
@@ -11,7 +11,7 @@ use super::args::Options;
 use super::dates::first_day_of;
 use crate::failure::Result;
 use crate::options::option;
-use crate::population::{Population, Request};
+use crate::population::{Population, Request, user_text};
 
 /// Where a report's figures come from: the buckets, and the options that choose users and days.
 pub struct Source<'a, 'p> {
@@ -30,6 +30,11 @@ pub fn request(
     let operands = operands.iter().map(ToString::to_string).collect();
     let users = [option(Opt::Filter, &args.filter), option(Opt::Exclude, &args.exclude), option(Opt::Ids, &args.ids)];
     Request::new(command, &args.key, [operands, options.concat(), users.concat(), args.days.words()].concat())
+}
+
+/// A user or a tier's name in a reply, as text.
+pub fn name_of(value: Value) -> Result<String> {
+    Ok(String::from_utf8_lossy(&user_text(value)?).into())
 }
 
 impl Source<'_, '_> {
@@ -52,6 +57,14 @@ impl Source<'_, '_> {
     pub fn trend(&mut self, span: Span, options: &[Vec<String>]) -> Result<Vec<(Day, u64)>> {
         let rows: Vec<(String, u64)> = self.over(Command::Trend, span, options)?;
         rows.into_iter().map(|(period, users)| Ok((first_day_of(&period)?, users))).collect()
+    }
+
+    /// The active users of each day, among all users of the roster and not only the report's.
+    pub fn daily_users_of_roster(&mut self, span: Span) -> Result<Vec<u64>> {
+        let words = [vec![span.first.to_string(), span.last.to_string()], self.args.days.words()].concat();
+        let unfiltered = Request::new(Command::Trend, &self.args.key, words)?;
+        let rows: Vec<(String, u64)> = from_redis_value(self.population.ask(&unfiltered)?)?;
+        Ok(rows.into_iter().map(|(_, users)| users).collect())
     }
 
     /// Whether any of the report's users checked in during `span`, which may be empty or begin before 1970.
