@@ -112,14 +112,7 @@ impl Context<'_> {
 
     #[cold]
     pub fn send_error(self, error: &Error) {
-        let code = match error.kind() {
-            Kind::Invalid => "ERR",
-            Kind::WrongType => "WRONGTYPE",
-            Kind::Denied => "NOPERM",
-            Kind::CrossSlot => "CROSSSLOT",
-            Kind::Transient => "TRYAGAIN",
-            Kind::OutOfMemory => "OOM",
-        };
+        let code = error.kind().code();
         stats::ERRORS.add(1);
         stats::TRYAGAINS.add((error.kind() == Kind::Transient).into());
         // SAFETY: the context is valid, and the message is copied.

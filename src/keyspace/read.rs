@@ -5,7 +5,7 @@ use std::time::Instant;
 use signin_engine::Result;
 use signin_engine::day::Span;
 use signin_engine::pattern::Pattern;
-use signin_engine::source::{Bitmaps, Input, Source, Unpaused};
+use signin_engine::source::{Bitmaps, Input, Source, Unpaused, Wanted};
 use signin_engine::text::Quoted;
 
 use super::gate::{self, Gate, Permit, Recovery, ServerKeyspace};
@@ -82,6 +82,7 @@ impl Source for ServerKeyspace<'_> {
         _: &'t Unpaused,
         pattern: &Pattern,
         span: Span,
+        _: Wanted,
         mut visit: impl FnMut(&[u8], Option<&'t [u8]>) -> Result<()>,
     ) -> Result<()> {
         each_name_back(self.0.context().lock(), pattern, span, |string| {

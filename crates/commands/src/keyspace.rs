@@ -103,7 +103,7 @@ use signin_engine::ids::Seed;
 use signin_engine::pattern::Pattern;
 use signin_engine::source::{Source, Unpaused};
 use signin_engine::summaries::{RosterCount, Visit};
-use signin_engine::{Error, Result};
+use signin_engine::{Error, Result, bits};
 use smallvec::SmallVec;
 
 use crate::log::Entry;
@@ -160,6 +160,12 @@ pub trait Keyspace: Source {
     /// Whether all keys of a call must be in one hash slot, as on a cluster node.
     fn has_slots(&self) -> bool;
 
+    /// Whether the keys are in another process, so that opening one is slow.
+    #[inline]
+    fn is_remote(&self) -> bool {
+        false
+    }
+
     /// Begins a report's use of summaries, if the keyspace keeps any.
     fn summaries(&self) -> Option<Visit<'_>> {
         None
@@ -211,6 +217,24 @@ pub trait Keyspace: Source {
         edit: impl FnOnce(&mut [u8], &mut Edits),
     );
 
+    /// Sets `bits` through [`Self::edit_string`], notes in `changed` which of them were 0, and returns whether any was.
+    #[inline]
+    fn set_bits(
+        &mut self,
+        key: &Self::Permit,
+        length: usize,
+        expiry: Option<i64>,
+        bits: &[u64],
+        changed: &mut [u32],
+    ) -> bool {
+        let mut any_change = false;
+        self.edit_string(key, length, expiry, |bytes, edits| {
+            set_each(bytes, bits, changed, edits);
+            any_change = !edits.is_empty();
+        });
+        any_change
+    }
+
     /// A draft of `length` zeros. Making a long one may pause.
     fn draft(&self, length: usize) -> impl Future<Output = Result<Box<dyn Draft>>> {
         async move { Ok(Box::new(vec![0_u8; length]) as _) }
@@ -232,6 +256,18 @@ pub trait Keyspace: Source {
 
     /// Tells those who watch a pattern, by its own text, that one of its keys has changed.
     fn signal_pattern(&mut self, pattern: &[u8]);
+}
+
+#[inline]
+fn set_each(bytes: &mut [u8], bits: &[u64], changed: &mut [u32], edits: &mut Edits) {
+    // This loop has no branch that depends on a loaded byte, so the cache misses of a batch overlap.
+    for (bit, changed) in bits.iter().zip(&mut *changed) {
+        *changed = bits::set(bytes, *bit).into();
+    }
+    edits.set_bits.reserve(bits.len());
+    for (bit, _) in bits.iter().zip(changed).filter(|(_, changed)| **changed > 0) {
+        edits.set_bits.push(*bit);
+    }
 }
 
 /// What is found where a pattern's record would be.

@@ -52,6 +52,11 @@ impl<K: Keyspace> Store for MapStore<'_, K> {
         self.keyspace.map_part(self.unpaused, name)
     }
 
+    #[inline]
+    fn confirms_texts(&self) -> bool {
+        !self.keyspace.is_remote()
+    }
+
     fn random_seed(&self) -> Seed {
         self.keyspace.random_seed()
     }

@@ -146,10 +146,8 @@ impl<'p, K: Keyspace> WritePlan<'p, K> {
             let mut any_change = false;
             match &step.change {
                 Change::SetBits { bits, length, expiry } => {
-                    keyspace.edit_string(&step.key, *length, *expiry, |bytes, edits| {
-                        set_each(bytes, &self.bits[bits.clone()], &mut changed[bits.clone()], edits);
-                        any_change = !edits.is_empty();
-                    });
+                    let changed = &mut changed[bits.clone()];
+                    any_change = keyspace.set_bits(&step.key, *length, *expiry, &self.bits[bits.clone()], changed);
                 }
                 Change::ClearBits { bits, run } => keyspace.edit_string(&step.key, 0, None, |bytes, edits| {
                     clear_each(bytes, &self.bits[bits.clone()], *run, &mut changed[bits.clone()], edits);
@@ -173,18 +171,6 @@ impl<'p, K: Keyspace> WritePlan<'p, K> {
             }
         }
         Ok(changed)
-    }
-}
-
-#[inline]
-fn set_each(bytes: &mut [u8], bits: &[u64], changed: &mut [u32], edits: &mut Edits) {
-    // This loop has no branch that depends on a loaded byte, so the cache misses of a batch overlap.
-    for (bit, changed) in bits.iter().zip(&mut *changed) {
-        *changed = bits::set(bytes, *bit).into();
-    }
-    edits.set_bits.reserve(bits.len());
-    for (bit, _) in bits.iter().zip(changed).filter(|(_, changed)| **changed > 0) {
-        edits.set_bits.push(*bit);
     }
 }
 

@@ -114,4 +114,8 @@ impl RosterCheck for Bucket {
         );
         Ok(())
     }
+
+    fn limit(&self) -> Result<u64> {
+        Ok(self.size)
+    }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a call failed. The module chooses the code of its error reply by this.
+/// Why a call failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     /// The arguments are wrong, or don't suit the data.
@@ -19,6 +19,20 @@ pub enum Kind {
     Transient,
     /// The server has no memory to spare for the call.
     OutOfMemory,
+}
+
+impl Kind {
+    /// The first word of an error reply.
+    pub fn code(self) -> &'static str {
+        match self {
+            Self::Invalid => "ERR",
+            Self::WrongType => "WRONGTYPE",
+            Self::Denied => "NOPERM",
+            Self::CrossSlot => "CROSSSLOT",
+            Self::Transient => "TRYAGAIN",
+            Self::OutOfMemory => "OOM",
+        }
+    }
 }
 
 /// A [`Kind`] with a message. It is boxed, so that a `Result` is small enough to be returned in registers.

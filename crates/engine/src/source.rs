@@ -3,14 +3,18 @@
 //! A server moves and frees strings whenever it runs, so bytes are only ever lent to code that holds an [`Unpaused`],
 //! which can't be kept across a pause. Across pauses a query holds [`Input`]s, which name strings without pointing at them.
 
-use std::marker::PhantomData;
+use std::cell::OnceCell;
+use std::ops::Range;
 use std::pin::pin;
+use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
 use std::time::Instant;
 
 pub use futures_lite::future::yield_now as pause;
+use typed_arena::Arena;
 
-use crate::day::Span;
+use crate::day::{Day, Span};
+use crate::keys::User;
 use crate::pattern::Pattern;
 use crate::vector::LINE;
 use crate::{Result, bits};
@@ -27,13 +31,25 @@ pub mod cost {
     pub const STEP: usize = 256;
 }
 
+/// A copy of some bytes, however it is stored.
+pub type SharedBytes = Rc<dyn AsRef<[u8]>>;
+
 /// Proof that the query is not paused. It exists only inside a plain closure, where nothing can be awaited.
-pub struct Unpaused(PhantomData<*const ()>);
+pub struct Unpaused {
+    /// It is made on first use, so that a source which lends in place pays nothing for it.
+    held: OnceCell<Box<Arena<SharedBytes>>>,
+}
 
 impl Unpaused {
     #[inline]
     pub fn run<R>(work: impl FnOnce(&Self) -> R) -> R {
-        work(&Self(PhantomData))
+        work(&Self { held: OnceCell::new() })
+    }
+
+    /// Keeps `bytes` alive for as long as this lasts. A source that lends copies can then drop its own at any time.
+    pub fn hold(&self, bytes: SharedBytes) -> &[u8] {
+        let held: &SharedBytes = self.held.get_or_init(Box::default).alloc(bytes);
+        (**held).as_ref()
     }
 }
 
@@ -53,6 +69,11 @@ impl Input {
     pub fn new(id: usize, bytes: &[u8]) -> Self {
         Self { id, len: bytes.len(), to_line: (bytes.as_ptr().addr().wrapping_neg() % LINE) as u8, is_today: false }
     }
+
+    /// An input whose bytes are not in this process yet.
+    pub fn of_length(id: usize, len: usize) -> Self {
+        Self { id, len, to_line: 0, is_today: false }
+    }
 }
 
 /// The inputs of a query, and the account of its work. This is all that a worker thread needs.
@@ -60,11 +81,26 @@ pub trait Bitmaps {
     /// At least `input.len` bytes.
     fn bytes<'t>(&'t self, unpaused: &'t Unpaused, input: Input) -> Result<&'t [u8]>;
 
+    /// The bytes at `range`, which ends within `input.len`. Blocks read through this, so a source can fetch just them.
+    #[inline]
+    fn piece<'t>(&'t self, unpaused: &'t Unpaused, input: Input, range: Range<usize>) -> Result<&'t [u8]> {
+        Ok(&self.bytes(unpaused, input)?[range])
+    }
+
     /// Records work done; see [`cost`].
     fn spend(&self, work: usize);
 
     /// Whether to pause now. An error ends the query.
     fn due(&self) -> Result<bool>;
+}
+
+/// All that will be looked at in the rosters of [`Source::read_rosters`]. A source may lend zeros for the rest.
+#[derive(Clone, Copy)]
+pub struct Wanted<'a> {
+    pub user: User<'a>,
+    /// The users of a batch; otherwise empty.
+    pub batch: &'a [User<'a>],
+    pub check: Option<&'a dyn RosterCheck>,
 }
 
 /// Strings by name.
@@ -79,6 +115,7 @@ pub trait Source: Bitmaps {
         unpaused: &'t Unpaused,
         pattern: &Pattern,
         span: Span,
+        _: Wanted,
         mut visit: impl FnMut(&[u8], Option<&'t [u8]>) -> Result<()>,
     ) -> Result<()> {
         span.days().rev().try_for_each(|day| {
@@ -88,6 +125,32 @@ pub trait Source: Bitmaps {
 
     /// Like `read`, and registers the string as an input.
     fn keep<'t>(&'t self, unpaused: &'t Unpaused, name: &[u8]) -> Result<Option<(Input, &'t [u8])>>;
+
+    /// Like `keep`, for a caller who has no need of the bytes yet.
+    #[inline]
+    fn keep_bitmap(&self, name: &[u8]) -> Result<Option<Input>> {
+        Unpaused::run(|unpaused| Ok(self.keep(unpaused, name)?.map(|(input, _)| input)))
+    }
+
+    /// The same for the roster of `day`, which must pass `check`.
+    #[inline]
+    fn keep_roster(&self, pattern: &Pattern, day: Day, check: Option<&dyn RosterCheck>) -> Result<Option<Input>> {
+        let found = pattern.with_roster(day, |name| {
+            Unpaused::run(|unpaused| {
+                let Some((input, bytes)) = self.keep(unpaused, name)? else { return Ok(None) };
+                check.map_or(Ok(()), |check| check.check_roster(name, bytes))?;
+                Ok(Some(input))
+            })
+        });
+        found.unwrap_or(Ok(None))
+    }
+
+    /// The most bytes of each input that one block may cover: a power of two, and at least a line. A source that
+    /// fetches its inputs has a piece of each in memory.
+    #[inline]
+    fn longest_piece(&self) -> usize {
+        1 << (usize::BITS - 1)
+    }
 
     /// Says that nothing which is still to be read depends on the keys that were read so far. Otherwise the query is
     /// interrupted if one of them is removed or replaced during a pause.
@@ -134,6 +197,10 @@ pub fn finish_now<T>(query: impl Future<Output = T>) -> T {
 /// A check on every roster that a call opens: that its bits are ones which the call's numbering of users can have.
 pub trait RosterCheck {
     fn check_roster(&self, name: &[u8], roster: &[u8]) -> Result<()>;
+
+    /// The first bit that no user has. Of a roster that is only read, the check looks at no more than
+    /// [`REACH_OF_A_REPORT`] bits from there on, and at those of its last line.
+    fn limit(&self) -> Result<u64>;
 }
 
 /// How many bits past its numbering a report looks at in each roster. That is little beside what it reads anyway.

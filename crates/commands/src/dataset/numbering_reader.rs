@@ -197,4 +197,11 @@ impl<K: Keyspace> RosterCheck for NumberingReader<'_, K> {
             Numbering::Map { .. } => self.refuse_if(name, has_strangers),
         }
     }
+
+    fn limit(&self) -> Result<u64> {
+        match self.map_size.get() {
+            Some(size) => Ok(size),
+            None => self.with_map(0, |map| Ok(map.users())),
+        }
+    }
 }

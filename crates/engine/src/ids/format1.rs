@@ -65,9 +65,10 @@ impl<'a, S: Store> Format1<'a, S> {
 
     /// The text of `bit`, or `None` if it is empty, as a forgotten user's is.
     pub fn text(&self, bit: u32) -> Result<Option<Text>> {
+        let leads_back = |text: &[u8]| !self.store.confirms_texts() || self.claimed_bit(text) == Some(Some(bit.into()));
         match self.claimed_text(bit) {
             Some(text) if text.is_empty() => Ok(None),
-            Some(text) if text.len() <= MAX_TEXT && self.claimed_bit(&text) == Some(Some(bit.into())) => Ok(Some(text)),
+            Some(text) if text.len() <= MAX_TEXT && leads_back(&text) => Ok(Some(text)),
             _ => Err(self.disagreement()),
         }
     }

@@ -255,7 +255,8 @@ impl<'a, S: Store> Parts<'a, S> {
             return self.confirm_forgotten(bit).map(|()| None);
         }
         let hash = Hash::of(&self.hasher.0, entry);
-        let indexed = self.index_part(self.node_of(hash))?.bits(hash).any(|found| found == bit);
+        let indexed =
+            !self.store.confirms_texts() || self.index_part(self.node_of(hash))?.bits(hash).any(|found| found == bit);
         entry::unpack(entry).filter(|_| indexed).map(Some).ok_or_else(|| self.disagreement(bit))
     }
 

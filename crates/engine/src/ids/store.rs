@@ -22,6 +22,13 @@ pub trait Store {
     /// The string at `name`, which is always the name of one of this map's parts.
     fn part(&self, name: &[u8]) -> Result<Option<&[u8]>>;
 
+    /// Whether the text of a bit is confirmed by looking it up again. Each such lookup opens a part at random, which a
+    /// store that fetches its parts can't afford.
+    #[inline]
+    fn confirms_texts(&self) -> bool {
+        true
+    }
+
     /// Bytes that nobody can guess, for a new map.
     fn random_seed(&self) -> Seed;
 }

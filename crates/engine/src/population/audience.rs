@@ -4,7 +4,7 @@ use super::block::{Block, Set};
 use super::query::Population;
 use super::workload::longest;
 use crate::Result;
-use crate::source::{Input, Source, Unpaused};
+use crate::source::{Input, Source};
 
 /// The number of bitmaps in each filter, and the number of exclusions.
 pub(super) type AudienceShape = (Vec<usize>, usize);
@@ -53,12 +53,8 @@ impl Audience {
 impl<S: Source> Population<'_, S> {
     /// Opens the filters, exclusions and groups.
     pub(super) fn audience(&self) -> Result<Audience> {
-        let find = |names: &[&[u8]]| -> Result<Vec<_>> {
-            names
-                .iter()
-                .map(|name| Unpaused::run(|unpaused| Ok(self.source.keep(unpaused, name)?.map(|found| found.0))))
-                .collect()
-        };
+        let find =
+            |names: &[&[u8]]| -> Result<Vec<_>> { names.iter().map(|name| self.source.keep_bitmap(name)).collect() };
         let existing = |names: &[&[u8]]| Ok(find(names)?.into_iter().flatten().collect());
         Ok(Audience {
             filters: self.filters.iter().map(|names| existing(names)).collect::<Result<_>>()?,

@@ -144,7 +144,7 @@ impl<'a> Block<'a> {
                     Set::Built(buffer) => buffer,
                     Set::Stored(input) => {
                         first_reads.extend(self.uncached.get(input.id).and_then(Cell::get).map(|input| input.id));
-                        let rest = &self.bitmaps.bytes(unpaused, *input)?[self.start..input.len.min(self.end)];
+                        let rest = self.bitmaps.piece(unpaused, *input, self.start..input.len.min(self.end))?;
                         if rest.len() < bytes {
                             padded.push((lines.len(), self.padded(rest)));
                         }
@@ -179,7 +179,7 @@ impl<'a> Block<'a> {
             .filter_map(Cell::take)
             .filter(|input| input.len.min(self.end) >= self.start + bytes)
         {
-            sets.push(self.bitmaps.bytes(unpaused, input)?[self.start..][..bytes].as_chunks().0);
+            sets.push(self.bitmaps.piece(unpaused, input, self.start..self.start + bytes)?.as_chunks().0);
         }
         if sets.len() >= SIDE_BY_SIDE {
             std::hint::black_box(with_fixed_count!(sets, |sets| vector::count_union(self.backend, sets, None)));

@@ -96,6 +96,7 @@ impl Grid {
         }
         let choice = (1..=max_threads).rev().find_map(|threads| Some((threads, block_size(workload, threads)?)));
         let (threads, block_bytes) = choice.expect("one thread can always run");
+        let block_bytes = block_bytes.min(source.longest_piece());
         let buffers = threads * (workload.sets_held + SCRATCH_BUFFERS) + GROUP;
         let memory = buffers * (block_bytes + LINE) + threads * workload.tally_bytes;
         source.reserve(memory)?;

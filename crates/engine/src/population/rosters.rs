@@ -9,7 +9,7 @@ use crate::Result;
 use crate::day::{Day, Span};
 use crate::pattern::Pattern;
 use crate::period::By;
-use crate::source::{Input, Source, Unpaused, pace};
+use crate::source::{Input, Source, pace};
 use crate::summaries::{FirstDay, Recipe};
 
 /// Where the rosters begin is remembered for ranges of at least so many days.
@@ -85,14 +85,8 @@ impl<S: Source> Population<'_, S> {
         if !self.known.contains(day) {
             return Ok(None);
         }
-        let found = pattern.with_roster(day, |name| {
-            Unpaused::run(|unpaused| {
-                let Some((input, bytes)) = self.source.keep(unpaused, name)? else { return Ok(None) };
-                self.roster_check.map_or(Ok(()), |check| check.check_roster(name, bytes))?;
-                Ok(Some(Input { is_today: day >= self.clock.today(), ..input }))
-            })
-        });
-        found.unwrap_or(Ok(None))
+        let found = self.source.keep_roster(pattern, day, self.roster_check)?;
+        Ok(found.map(|input| Input { is_today: day >= self.clock.today(), ..input }))
     }
 
     /// The rosters of all days in any of `spans`.

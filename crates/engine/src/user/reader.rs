@@ -11,7 +11,7 @@ use crate::day::{Day, Span};
 use crate::error::Kind;
 use crate::keys::{KeyPeriod, Keys, User};
 use crate::pattern::is_definable;
-use crate::source::{RosterCheck, Source, Unpaused, cost};
+use crate::source::{RosterCheck, Source, Unpaused, Wanted, cost};
 use crate::vector::prefetch;
 
 /// How many users of a batch have their roster bits fetched together.
@@ -161,8 +161,9 @@ impl<'t> Reader<'t> {
         let unopened = Span::new(span.first, self.latest - self.rosters.len() as i32);
         if !unopened.is_empty() {
             self.rosters.reserve(unopened.len().max(64));
+            let wanted = Wanted { user: reading.user, batch: reading.batch, check: reading.roster_check };
             let outcome =
-                reading.source.read_rosters(reading.unpaused, &self.keys.pattern, unopened, |name, roster| {
+                reading.source.read_rosters(reading.unpaused, &self.keys.pattern, unopened, wanted, |name, roster| {
                     if let Some((check, roster)) = reading.roster_check.zip(roster) {
                         check.check_roster(name, roster)?;
                     }
