@@ -7,7 +7,7 @@ from datetime import timedelta
 
 import pytest
 
-from tests.cli.tool import BAD_FILE, BUCKETED, FIRST_DAY, NO_MODULE, REFUSED, UNREACHABLE, USAGE, ask, load, rows, run
+from tests.cli.tool import BAD_FILE, BUCKETED, FIRST_DAY, REFUSED, UNREACHABLE, USAGE, ask, load, rows, run
 from tests.harness import SERVER, free_port, wait_for
 
 SECRET = "hunter2xyz"
@@ -35,10 +35,6 @@ def test_a_server_that_does_not_answer():
     with socket.create_server(("127.0.0.1", 0)) as silent:
         url = f"redis://127.0.0.1:{silent.getsockname()[1]}"
         assert "in time" in ask(url, ACTIVE, "--timeout", 1, code=UNREACHABLE).stderr
-
-
-def test_a_server_without_the_module(spawn):
-    assert "--loadmodule" in ask(spawn(module=None).url, ACTIVE, code=NO_MODULE).stderr
 
 
 def test_a_sentinel_is_not_told_to_load_the_module(tmp_path):

@@ -12,7 +12,7 @@ Exit codes:
   2  wrong arguments
   3  a file can't be read, understood or written
   4  a server can't be reached, refused the login, or may have lost writes
-  5  a server lacks the signin module";
+  5  a server lacks the signin module, and this can't be done without it";
 
 /// Define keys, import check-ins, query all buckets or shards at once and write reports, with the signin module
 #[derive(Parser)]

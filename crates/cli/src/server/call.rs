@@ -5,6 +5,7 @@ use signin_engine::slot::slot;
 use super::endpoint::Node;
 
 /// Where a call goes.
+#[derive(Clone)]
 pub enum Route {
     /// To whichever node serves this slot.
     Slot(u16),
@@ -31,6 +32,12 @@ impl Call {
     /// A command for one particular node.
     pub fn on(node: &Node, words: &[impl AsRef<[u8]>]) -> Self {
         Self { route: Route::Node(node.clone()), packed: command(words) }
+    }
+
+    /// Whether it is one of the module's commands.
+    pub fn is_for_module(&self) -> bool {
+        // The name follows the line with the number of words, and the line with its own length.
+        self.packed.splitn(3, |byte| *byte == b'\n').nth(2).is_some_and(|name| name.starts_with(b"SIGNIN."))
     }
 }
 

@@ -1,4 +1,4 @@
-//! From `--url` to an open connection with a node that has the module.
+//! From `--url` to an open connection with a node.
 
 use std::collections::HashMap;
 use std::fs;
@@ -17,7 +17,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const DEFAULT_URL: &str = "redis://127.0.0.1:6379";
 const URL_FORM: &str = "redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE], with rediss:// for TLS";
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Connection")]
 pub struct Options {
     /// A server, or any node of a cluster: redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE], with rediss:// for TLS.
@@ -85,6 +85,13 @@ pub enum Node {
     At(String, u16),
 }
 
+/// What a node says of itself.
+#[derive(Clone, Copy)]
+pub struct Greeting {
+    pub is_cluster: bool,
+    pub has_module: bool,
+}
+
 /// How to reach any node. It holds the password, so it has no `Debug`.
 pub struct Endpoint {
     seed: ConnectionInfo,
@@ -109,8 +116,8 @@ impl Endpoint {
         self.address(node).to_string()
     }
 
-    /// Connects, and tells whether the node is part of a cluster.
-    pub fn dial(&self, node: &Node) -> Result<(Connection, bool)> {
+    /// Connects, and asks the node what it is.
+    pub fn dial(&self, node: &Node) -> Result<(Connection, Greeting)> {
         let greet = || {
             let client = Client::open(self.seed.clone().set_addr(self.address(node)))?;
             let mut connection = client.get_connection_with_timeout(CONNECT_TIMEOUT.min(self.timeout))?;
@@ -132,13 +139,8 @@ impl Endpoint {
             self.name(node)
         );
         let modules: Vec<HashMap<String, Value>> = from_redis_value_ref(hello.get("modules").unwrap_or(&Value::Nil))?;
-        require!(
-            modules.iter().any(|module| says(module, "name", "signin")),
-            NoModule,
-            "the server at {} doesn't have the signin module; start it with --loadmodule /path/to/libsignin.so",
-            self.name(node)
-        );
-        Ok((connection, says(&hello, "mode", "cluster")))
+        let has_module = modules.iter().any(|module| says(module, "name", "signin"));
+        Ok((connection, Greeting { is_cluster: says(&hello, "mode", "cluster"), has_module }))
     }
 
     /// A failed connection in plain words.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use redis::{Connection, RedisResult, Value, cmd};
 
-use super::endpoint::{Endpoint, Node};
+use super::endpoint::{Endpoint, Greeting, Node};
 use crate::failure::{Result, failure};
 
 /// Opens connections when they are first needed, and again after they break.
@@ -17,14 +17,23 @@ pub struct Pool {
     read_only: bool,
     /// No list is empty.
     connections: BTreeMap<Node, Vec<Connection>>,
+    /// Whether each node had the module when it was last dialled.
+    modules: BTreeMap<Node, bool>,
 }
 
 impl Pool {
     /// Connects to the node in `--url`.
     pub fn open(endpoint: Endpoint, read_only: bool) -> Result<Self> {
-        let (seed, is_cluster) = endpoint.dial(&Node::Seed)?;
+        let (seed, Greeting { is_cluster, has_module }) = endpoint.dial(&Node::Seed)?;
         let connections = [(Node::Seed, vec![seed])].into();
-        Ok(Self { endpoint, is_cluster, connections_lost: 0, read_only, connections })
+        let modules = [(Node::Seed, has_module)].into();
+        Ok(Self { endpoint, is_cluster, connections_lost: 0, read_only, connections, modules })
+    }
+
+    /// Whether a node has the module; an error if it can't be reached.
+    pub fn has_module(&mut self, node: &Node) -> Result<bool> {
+        self.connect(node, 1)?;
+        Ok(self.modules[node])
     }
 
     pub fn is_connected(&self, node: &Node) -> bool {
@@ -62,8 +71,9 @@ impl Pool {
         required(reply, words)
     }
 
-    fn dial(&self, node: &Node) -> Result<Connection> {
-        let (mut connection, is_cluster) = self.endpoint.dial(node)?;
+    fn dial(&mut self, node: &Node) -> Result<Connection> {
+        let (mut connection, Greeting { is_cluster, has_module }) = self.endpoint.dial(node)?;
+        self.modules.insert(node.clone(), has_module);
         if is_cluster && self.read_only {
             let reply =
                 exchange(&mut connection, &["READONLY"]).map_err(|error| self.endpoint.explain(node, &error))?;

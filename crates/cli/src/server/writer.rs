@@ -80,7 +80,7 @@ impl Writer {
                     checkpoints.iter().any(|now| now.took_over_from(earlier)),
                     Unreachable,
                     "the server at {} may have restarted or failed over, and lost check-ins that it had acknowledged",
-                    self.server.name(&earlier.node)
+                    self.server.router.name(&earlier.node)
                 );
                 same_primaries = false;
             }
@@ -103,7 +103,7 @@ impl Writer {
     }
 
     fn take_checkpoint(&mut self, node: Node) -> Result<Checkpoint> {
-        let info: Option<InfoDict> = match self.server.ask_once(&node, &["INFO", "replication"]) {
+        let info: Option<InfoDict> = match self.server.router.ask_once(&node, &["INFO", "replication"]) {
             Err(failure) if failure.cause == Cause::Refused => None,
             reply => Some(from_redis_value(reply?)?),
         };
@@ -112,12 +112,12 @@ impl Writer {
             // No ACL can deny HELLO.
             None => {
                 let mut hello: HashMap<String, Value> =
-                    from_redis_value(self.server.ask_once(&node, &["HELLO", "2"])?)?;
+                    from_redis_value(self.server.router.ask_once(&node, &["HELLO", "2"])?)?;
                 from_redis_value(hello.remove("role").unwrap_or_default())?
             }
         };
         if role.as_deref() != Some("master") {
-            let name = self.server.name(&node);
+            let name = self.server.router.name(&node);
             // A cluster will soon name the new primary, which a single server never does.
             require!(self.server.is_cluster(), Refused, "the server at {name} is a replica; put its primary in --url");
             return Err(failure!(Unreachable, "the server at {name} is no longer a primary"));

@@ -9,5 +9,6 @@ mod sizes;
 pub use backend::Backend;
 pub(crate) use funnel::*;
 pub(crate) use kernels::*;
-pub(crate) use lines::{LINE, Line, prefetch};
+pub use lines::LINE;
+pub(crate) use lines::{Line, prefetch};
 pub(crate) use sizes::*;
