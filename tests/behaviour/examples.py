@@ -22,6 +22,7 @@ EVERYONE = {
     "FREQUENCY": RANGE,
     "STREAKS": "s:%F DAY 2025-01-06",
     "TOP": "s:%F 3 DAY 2025-01-06",
+    "RANK": "s:%F DAY 2025-01-06 USER 1",
     "LIFECYCLE": RANGE,
     "FUNNEL": f"{RANGE} STEP s:%F",
     "SEGMENT": f"s:%F {CONDITION}",

@@ -112,7 +112,21 @@ OPTIONS = [
     (f"TREND {RANGE} BY week WEEKSTART someday", "someday"),
     (f"TREND {RANGE} WINDOW 0", "WINDOW"),
     (f"STATS {RANGE} USER 1 SINCE 2025-01-07", "SINCE"),
-    ("STREAKS s:%F BY week", "BY"),
+    ("STREAKS s:%F BY week REST sun", "REST"),
+    *((f"TOP s:%F 3 RANGE today today {rule}", rule.split()[0]) for rule in ("GRACE", "BY week", "GAP 1", "DAY today")),
+    ("TOP s:%F 3 RANGE today yesterday", "RANGE"),
+    ("RANK s:%F", "USER"),
+    ("RANK h:%u:%Y USER 1", "roster"),
+    ("RANK s:%F USER 1 EXCUSE f:%u:%Y", "%u"),
+    (f"SEGMENT s:%F {CONDITION} GRACE", "STREAK"),
+    ("SEGMENT s:%F STREAK 3 2", "STREAK"),
+    ("SEGMENT s:%F STREAK 0 0", "FILTER"),
+    (f"SEGMENT s:%F IN b:%F {CONDITION}", "IN"),
+    (f"SEGMENT s:%F {CONDITION} IN b:%F IN c:%F", "IN"),
+    ("SEGMENT s:%F STREAK 1 2 IN b:%F", "IN"),
+    (f"SEGMENT s:%F {CONDITION} IN b:%u:%Y", "roster"),
+    (f"STORE s:%F b:2025-01-06 {CONDITION} IN b:%F", "dest"),
+    ("STORE s:%F b:2025-01-06 STREAK 1 2 EXCUSE b:%F", "dest"),
     *(
         (f"TIER {RANGE} USER 1 LEVELS '{levels}'", "LEVELS")
         for levels in ("", "low", "low:0", "low:x", ":1", "a:2,b:1", "a:1,b:1", "a:1,a:2", "inactive:1", "a:1,")

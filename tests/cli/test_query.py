@@ -13,6 +13,7 @@ from tests.cli.tool import (
     USAGE,
     ask,
     checkins,
+    define,
     load,
     rows,
     run,
@@ -40,6 +41,12 @@ QUERIES = [
     f"STREAKS {LAST} REST sun EXCUSE ice#:%F",
     f"TOP 25 {LAST}",
     f"TOP 10000 {LAST} SINCE 2025-02-12 GRACE",
+    f"TOP 25 RANGE {RANGE}",
+    f"STREAKS {LAST} BY week MIN 3 GAP 1 EXCUSE ice#:%F",
+    f"RANK USER 850 RANGE {RANGE}",
+    f"RANK USERS 7 3 850 699 3 50010 750 33 RANGE {RANGE} FILTER paid# EXCLUDE bots#",
+    f"RANK USERS 4 1 250 50049 999999 {LAST} GAP 2 EXCUSE ice#:%F",
+    f"SCAN STREAK 3 inf {LAST} GRACE DAYS {RANGE} 1 inf IN ice#:%F",
     f"LIFECYCLE {RANGE} BY week",
     f"SEGMENT DAYS {RANGE} 0 3 FILTER paid#",
     f"FUNNEL {RANGE} STEP ice#:%F STEP ice#:%F WITHIN 2 ANYOF 2 paid# bots#",
@@ -114,6 +121,29 @@ def test_rows_hold_what_plain_sets_give(cluster):
     ]
 
 
+def test_a_rank_is_a_place_on_the_board(cluster):
+    board = merged(cluster, f"TOP 10000 RANGE {RANGE}")
+    user, days = board[500]["user"], board[500]["days"]
+    rank = 1 + sum(row["days"] > days for row in board)
+    expected = {"user": user, "rank": rank, "score": days, "ranked": len(board)}
+    assert merged(cluster, f"RANK USER {user} RANGE {RANGE}") == [expected]
+
+
+def test_a_bucket_without_the_definition_gets_only_the_defaults_that_apply(server):
+    define(server.url, BUCKETED, f"--bucket-size {BUCKET_SIZE} --rest tue --gap 1")
+    for day in ("2025-01-06", "2025-01-09"):
+        server.call("SETBIT", f"sign:{{b1}}:{day.replace('-', '')}", 5, 1)
+    for query, answer in {
+        "TOP 1 DAY 2025-01-09": {"user": "105", "streak": 2},
+        "TOP 1 DAY 2025-01-13 BY week": {"user": "105", "streak": 1},
+        f"TOP 1 RANGE {RANGE}": {"user": "105", "days": 2},
+        "RANK USER 105 DAY 2025-01-09": {"user": "105", "rank": 1, "score": 2, "ranked": 1},
+        "SEGMENT STREAK 2 2 DAY 2025-01-09": {"users": 1},
+        f"SEGMENT DAYS {RANGE} 2 2": {"users": 1},
+    }.items():
+        assert merged(server, query) == [answer], query
+
+
 def test_store_writes_each_bucket_and_clears_stale_ones(single, cluster):
     cluster.client().setbit("fans:{b77}", 1, 1)
     count = rows(single.url, f"SEGMENT DAYS {RANGE} 20 inf")
@@ -162,6 +192,10 @@ def test_nodes_that_disagree_about_the_day_are_an_error(single, cluster):
         (BUCKETED, f"ACTIVE {RANGE} SPLIT 2 paid:{{b%b}} bots", USAGE, "'bots' needs %b"),
         (BUCKETED, f"FUNNEL {RANGE} STEP ice:%F", USAGE, "'ice:%F' needs %b"),
         (BUCKETED, f"ACTIVE {RANGE} BUCKET 1 100", USAGE, "no BUCKET"),
+        (BUCKETED, f"SEGMENT DAYS {RANGE} 1 2 IN ice:%F", USAGE, "needs %b"),
+        (BUCKETED, f"RANK {LAST}", USAGE, "USER id"),
+        (BUCKETED, "RANK USER ann", USAGE, "not a whole number"),
+        (BUCKETED, f"RANK USER 1 RANGE {RANGE} GRACE", REFUSED, "GRACE"),
         (BUCKETED, "ACTIVE today", USAGE, "more arguments"),
         (BUCKETED, "ACTIVE today someday", REFUSED, "'someday' is not a day"),
         ("sing:{b%b}:%Y%m%d", f"ACTIVE {RANGE}", USAGE, "no key matches"),

@@ -56,6 +56,9 @@ def cluster():
         f"STREAKS {LAST}",
         f"LIFECYCLE {RANGE} BY week",
         f"SEGMENT DAYS {RANGE} 1 3",
+        f"SEGMENT STREAK 2 inf {LAST} GAP 1 DAYS {RANGE} 1 inf IN ice#:%F",
+        f"RANK USERS 5 007 7 张三 user-9 nobody {LAST} BY week MIN 2",
+        f"RANK USERS 3 user-1 user-2 user-3 RANGE {RANGE} FILTER keen#",
     ],
 )
 def test_counts_are_those_of_one_roster(single, cluster, query):

@@ -28,7 +28,9 @@ def syntax(command):
     groups = dict(re.findall(r"^(<\w+>) +(.*)", INDEX, re.MULTILINE))
     _, text = blocks(ENTRIES[command], "text")[0]
     assert text.startswith(f"{command} ")
-    return re.sub(r"<\w+>", lambda group: groups[group[0]], text.removeprefix(command))
+    while group := re.search(r"<\w+>", text):
+        text = text.replace(group[0], groups[group[0]])
+    return text.removeprefix(command)
 
 
 def table(heading):
@@ -60,7 +62,7 @@ def test_the_syntax_is_that_of_command_docs(db, commands):
 @pytest.mark.parametrize("command", sorted(ENTRIES))
 def test_every_option_is_explained(command):
     texts = [read(DOCS / "concepts.md"), ENTRIES[command]]
-    if "DAYS" in syntax(command).split():
+    if "<conditions>" in ENTRIES[command]:
         texts.append(ENTRIES["SIGNIN.SEGMENT"])
     explained = re.findall(rf"`({KEYWORD})", prose("\n".join(texts)))
     assert set(re.findall(KEYWORD, syntax(command))) <= set(explained)

@@ -47,6 +47,7 @@ VALUES = {
     "map": (["ids:@"], [*ODD_KEYS, "absent:@"]),
     "COHORT": (ROSTERS, ODD_KEYS + HISTORIES),
     "STEP": (ROSTERS, ODD_KEYS + HISTORIES),
+    "IN": (ROSTERS, ODD_KEYS + HISTORIES),
     "id": (range(1, 60), [*NUMBERS, "alice", "{z}", "u" * 1024, "u" * 1025]),
     "day": (DAYS, ODD_DAYS),
     "TZ": (["UTC", "Asia/Shanghai", "+08:00", "utc-9"], ["Pacific/Apia", "+14:00", "-14:01", "../UTC", "Etc/Unknown"]),

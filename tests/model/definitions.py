@@ -58,7 +58,10 @@ def add_defaults(request):
             case "ALSO" | "KEEP":
                 used = defined * (name in READS_USERS + WRITES_USERS)
             case "EXCUSE" | "REST" | "GAP":
-                has_streak = name in ("STREAK", "STATS", "STREAKS", "TOP", "FORGET") or request.has("WITHSTREAK")
+                has_streak = name in ("STREAK", "STATS", "STREAKS", "TOP", "RANK", "FORGET") and not request.has(
+                    "RANGE"
+                )
+                has_streak |= request.has("WITHSTREAK") or request.has("STREAK")
                 used = defined * (has_streak and (keyword != "REST" or request.value("BY", "day") == "day"))
             case _:
                 used = defined
@@ -70,7 +73,7 @@ def resolve_layouts(request):
     """The layout of each of the call's patterns. The rosters' numbering also goes into the options."""
     given = given_layout(request)
     patterns = [request.key, *request.values("ALSO"), *request.values("EXCUSE"), *request.values("COHORT")]
-    patterns += request.values("STEP")
+    patterns += request.values("STEP") + request.values("IN")
     first_roster = next((pattern for pattern in patterns if layout(pattern) == "roster"), None)
     if record := definition(request, first_roster):
         own_numbering = suiting(first_roster, given)
@@ -80,7 +83,7 @@ def resolve_layouts(request):
         request.options[keyword] = [given[keyword]] if keyword in given else []
 
     layouts = {}
-    names_users = request.name in [*READS_USERS, *WRITES_USERS, "TOP", "SCAN"]
+    names_users = request.name in [*READS_USERS, *WRITES_USERS, "TOP", "RANK", "SCAN"]
     for pattern in patterns:
         wanted = suiting(pattern, given)
         inherited = definition(request, pattern) or (layout(pattern) == "plain" and definition(request, request.key))

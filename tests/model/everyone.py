@@ -33,14 +33,15 @@ def known_users(request):
 class Rosters:
     """The admitted users of each day that the request can see."""
 
-    def __init__(self, request, pattern=None):
+    def __init__(self, request, pattern=None, since=None):
+        since = request.since if since is None else since
         self.periods = request.periods
         self.until = min(request.today, request.day_option("UNTIL", request.today))
         days = days_by_key(pattern or request.key, request.today)
         self.users = {
             days[key]: admitted(request, bitmap.bits)
             for key, bitmap in request.database.bitmaps.items()
-            if request.since <= days.get(key, -1) <= self.until
+            if since <= days.get(key, -1) <= self.until
         }
         self.days = sorted(self.users)
 
@@ -121,29 +122,45 @@ def frequency(request):
     return [users[days] for days in range(1, len(request.days) + 1)]
 
 
-def streak_lengths(request):
-    last = request.day_option("DAY", request.today)
+def score(request, bit):
+    """The user's days in the RANGE, or else their streak."""
 
-    def reader(bit):
-        def is_set(pattern, day):
-            if layout(pattern) != "roster":
-                return request.is_set(pattern, None, day)
-            return request.since <= day <= request.today and bit in request.database.bits(key_name(pattern, day))
+    def is_set(pattern, day):
+        if layout(pattern) != "roster":
+            return request.is_set(pattern, None, day)
+        return request.since <= day <= request.today and bit in request.database.bits(key_name(pattern, day))
 
-        return is_set
+    if request.has("RANGE"):
+        return sum(is_set(request.key, day) for day in request.days_between(*request.options["RANGE"][0]))
+    return rules.streak(request, request.day_option("DAY", request.today), is_set)
 
-    lengths = {bit: rules.streak(request, last, reader(bit)) for bit in Rosters(request).day_counts(0, last)}
-    return {bit: length for bit, length in lengths.items() if length}
+
+def scores(request):
+    """Of the admitted users who have one."""
+    found = {bit: score(request, bit) for bit in Rosters(request).first_seen}
+    return {bit: points for bit, points in found.items() if points}
 
 
 def streaks(request):
-    return sorted(map(list, Counter(streak_lengths(request).values()).items()))
+    return sorted(map(list, Counter(scores(request).values()).items()))
 
 
 def top(request):
-    ranked = sorted(streak_lengths(request).items(), key=lambda row: (-row[1], row[0]))
-    listed = [[request.user_at(bit), length] for bit, length in ranked if request.listable(bit)]
+    ranked = sorted(scores(request).items(), key=lambda row: (-row[1], row[0]))
+    listed = [[request.user_at(bit), points] for bit, points in ranked if request.listable(bit)]
     return listed[: int(request.arguments[0])]
+
+
+def rank(request):
+    ranked = scores(request)
+
+    def standing(user):
+        bit = request.id_map.get(user) if request.has("IDS") else int(user) - request.first_user
+        own = score(request, bit)
+        place = 1 + sum(points > own for points in ranked.values()) if bit in ranked else None
+        return ["rank", place, "score", own, "ranked", len(ranked)]
+
+    return list(map(standing, request.options["USERS"][0])) if request.has("USERS") else standing(request.value("USER"))
 
 
 def lifecycle(request):
@@ -174,12 +191,15 @@ def funnel(request):
 
 
 def members(request):
-    rosters = Rosters(request)
-    users = known_users(request) | rosters.first_seen.keys()
-    for first, last, least, most in request.options["DAYS"]:
+    # Here SINCE is only a streak rule.
+    rosters = {pattern: Rosters(request, pattern, since=0) for pattern in [request.key, *request.values("IN")]}
+    users = known_users(request).union(*(own.first_seen for own in rosters.values()))
+    for first, last, least, most, *pattern in request.options["DAYS"]:
         days = request.days_between(first, last)
-        counts = rosters.day_counts(days[0], days[-1])
+        counts = rosters[pattern[0] if pattern else request.key].day_counts(days[0], days[-1])
         users = {user for user in users if int(least) <= counts[user] <= float(most)}
+    for least, most in request.options["STREAK"]:
+        users = {user for user in users if int(least) <= score(request, user) <= float(most)}
     return sorted(users)
 
 
@@ -203,7 +223,5 @@ def store(request):
     return len(users)
 
 
-COMMANDS = {
-    command.__name__.upper(): command
-    for command in (active, trend, retention, tiers, frequency, streaks, top, lifecycle, funnel, segment, scan, store)
-}
+REPORTS = (active, trend, retention, tiers, frequency, streaks, top, rank, lifecycle, funnel, segment, scan, store)
+COMMANDS = {command.__name__.upper(): command for command in REPORTS}

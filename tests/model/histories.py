@@ -91,7 +91,6 @@ class Histories(World):
 
     def own_options(self, name, key):
         also = self.some("ALSO", [pattern for pattern in self.checkins if pattern != key])
-        grace = self.maybe(0.4, "GRACE")
         match name:
             case "CHECKIN":
                 keep = max(0, self.clock.today - self.day()) + self.pick([0, 1, 30])
@@ -101,14 +100,10 @@ class Histories(World):
                 return also + ([*with_streak, *self.excuses(self.freezes), *self.since()] * self.chance(0.5))
             case "CLEAR" | "FORGET":
                 return also
-            case "STREAK" if not self.undated and self.chance(0.3):
-                by = self.by(["week", "month"])
-                least = self.random.randint(1, 7 if by[0][1] == "week" else 31)
-                return by + self.maybe(0.7, "MIN", least) + grace + self.since()
             case "STREAK":
-                return grace + self.excuses(self.freezes) + self.since()
+                return self.streak_rules(self.freezes) + self.since()
             case "STATS":
-                return grace + self.excuses(self.freezes)
+                return self.streak_rules(self.freezes)
             case "TIER":
                 return self.maybe(0.5, "LEVELS", self.levels(self.pick([8, len(self.days)])))
             case "CALENDAR":

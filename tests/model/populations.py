@@ -8,7 +8,7 @@ from tests.model.request import Request
 from tests.model.world import ID_MAP, World
 
 READS = ["ACTIVE", "TREND", "RETENTION", "TIERS", "FREQUENCY", "STREAKS", "TOP", "LIFECYCLE", "SEGMENT", "SCAN"]
-READS += ["FUNNEL"]
+READS += ["FUNNEL", "RANK"]
 SIGN_UPS, FREEZES = "joined:%F", "freeze:%Y%m%d"
 HOLIDAYS = ["holiday:%Y%m", "holiday:%Y", "holiday"]
 GROUPS = ["paid", "mobile", "early", "nearly-all"]
@@ -30,7 +30,7 @@ class Population(World):
         self.key = "sign:" + self.pick_pattern(SHAPES["roster"])
         self.bucket = self.random.randrange(5000), self.bits[-1] + 1001
         if numbering == "ids":
-            self.database.id_maps[ID_MAP] = {f"用户-{bit * 7919}": bit for bit in range(self.bits[-1] + 1)}
+            self.database.id_maps[ID_MAP] = {self.user_at(bit): bit for bit in range(self.bits[-1] + 1)}
 
         habits = {bit: self.habit() for bit in self.bits}
         self.add_rosters(self.key, lambda bit, day: day in habits[bit])
@@ -91,8 +91,13 @@ class Population(World):
                 return self.span(70), steps + within + self.maybe(0.3, "UNTIL", self.spell(self.day()))
             case "TIERS":
                 return self.span(), self.maybe(0.6, "LEVELS", self.levels(self.pick([8, len(self.days)])))
-            case "STREAKS" | "TOP":
-                return [self.pick([1, 3, 20, 10_000])] * (name == "TOP"), self.streak_options()
+            case "STREAKS":
+                return [], self.streak_options()
+            case "TOP":
+                return [self.pick([1, 3, 20, 10_000])], self.board_options()
+            case "RANK":
+                users = [self.user_at(bit) for bit in self.random.choices(self.bits, k=self.pick([1, 9, 70]))]
+                return [], [*self.board_options(), self.pick([("USER", users[0]), ("USERS", len(users), *users)])]
             case "SEGMENT":
                 return [], self.conditions(filtered)
             case "SCAN":
@@ -106,7 +111,15 @@ class Population(World):
         return self.since() + self.maybe(0.3, "UNTIL", self.spell(self.day()))
 
     def streak_options(self):
-        return self.ending_day() + self.maybe(0.4, "GRACE") + self.excuses([FREEZES, *HOLIDAYS]) + self.since()
+        return self.ending_day() + self.streak_rules([FREEZES, *HOLIDAYS]) + self.since()
+
+    def board_options(self):
+        return [("RANGE", *self.span())] if self.chance(0.4) else self.streak_options()
+
+    def user_at(self, bit):
+        if self.numbering == "ids":
+            return f"用户-{bit * 7919}"
+        return bit + (self.bucket[0] * self.bucket[1] if self.numbering == "bucket" else 0)
 
     def retention_options(self, reach):
         def cell():
@@ -120,12 +133,15 @@ class Population(World):
 
     def conditions(self, filtered):
         conditions = []
-        for index in range(self.pick([1, 1, 2, 3])):
+        if has_streak := self.chance(0.4):
+            least = self.pick([0, 1, 2, 9] if filtered else [1, 2, 9])
+            conditions += [("STREAK", least, self.pick(["inf", least, least + 8])), *self.streak_options()]
+        for index in range(has_streak, self.pick([1, 1, 2, 3])):
             span = self.span()
             start, end = (self.clock.parse_range_end(str(text), self.database.settings["week-start"]) for text in span)
             length = max(1, end[1] - start[0] + 1)
             least = self.pick([0, 0, 1, 1, length, self.random.randint(0, length)])
             least = least if filtered or index else max(1, least)
             most = self.pick(["inf", "inf", least, self.random.randint(least, length + 1)])
-            conditions.append(("DAYS", *span, least, most))
+            conditions.append(("DAYS", *span, least, most, *self.pick([(), (), ("IN", SIGN_UPS)])))
         return conditions

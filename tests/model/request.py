@@ -13,6 +13,7 @@ from tests.model.patterns import has_key, key_name, layout, names_user
 from tests.model.refused import Refused
 
 POSITIONALS = dict.fromkeys(["CHECKIN", "CHECKED", "STREAK", "STREAKS", "SEGMENT", "DEFINE", "DESCRIBE", "FORGET"], 0)
+POSITIONALS["RANK"] = 0
 POSITIONALS |= dict.fromkeys(["TOP", "SCAN", "STORE"], 1)
 VALUES = {
     "GRACE": 0,
@@ -25,6 +26,8 @@ VALUES = {
     "SHARD": 2,
     "BUCKET": 2,
     "DAYS": 4,
+    "STREAK": 2,
+    "RANGE": 2,
 }
 
 
@@ -40,6 +43,8 @@ class Request:
             keyword = rest.pop(0).upper()
             taken = int(rest.pop(0)) if keyword in ("USERS", "DATES", "ANYOF", "SPLIT") else VALUES.get(keyword, 1)
             self.options[keyword].append(rest[:taken])
+            if keyword == "IN":
+                self.options["DAYS"][-1].append(rest[0])
             rest = rest[taken:]
         definitions.add_defaults(self)
         self.clock = Clock(self.setting("TZ", "timezone"), self.setting("DAYSTART", "day-start"), database.now)

@@ -150,7 +150,19 @@ class World:
 
     def excuses(self, patterns):
         rest = ",".join(self.random.sample(WEEKDAYS, self.pick([1, 2, 2, 6])))
-        return self.some("EXCUSE", patterns) + self.maybe(0 if self.undated else 0.3, "REST", rest)
+        return self.some("EXCUSE", patterns) + self.maybe(0 if self.undated else 0.3, "REST", rest) + self.gap()
+
+    def gap(self):
+        return self.maybe(0.4, "GAP", self.pick([0, 1, 1, 2, 3, 6, 9, 40]))
+
+    def streak_rules(self, patterns):
+        """The rules that STATS takes too, with excuses among `patterns`."""
+        grace = self.maybe(0.4, "GRACE")
+        if self.undated or self.chance(0.65):
+            return grace + self.excuses(patterns)
+        by = self.by(["week", "week", "month"])
+        least = self.pick([self.random.randint(1, 7 if by[0][1] == "week" else 31), 2, 3, "all"])
+        return grace + by + self.maybe(0.7, "MIN", least) + self.some("EXCUSE", patterns) + self.gap()
 
     def layout_options(self, patterns):
         layouts, options = {layout(pattern) for pattern in patterns}, []

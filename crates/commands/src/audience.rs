@@ -2,7 +2,7 @@
 
 use signin_engine::day::{Day, Span};
 use signin_engine::pattern::{Layout, Pattern};
-use signin_engine::population::{Hardware, PerGroup, Population, Rows, check_split_size};
+use signin_engine::population::{Hardware, PerGroup, Population, Rows, Score, check_split_size};
 use signin_engine::text::Quoted;
 use signin_engine::{Result, ensure};
 
@@ -37,6 +37,7 @@ impl<'a> Audience<'a> {
         check_is_roster(call.key)?;
         call.options.get(Opt::Cohort, check_is_roster)?;
         call.options.each(Opt::Step, check_is_roster)?;
+        call.options.each(Opt::In, check_is_roster)?;
         let dataset = Dataset::parse(call, keyspace, uses)?;
         ensure!(
             !dataset.excuses.iter().any(|keys| keys.pattern.has_user()),
@@ -88,6 +89,11 @@ impl<'a> Audience<'a> {
             reply.array(answers.len());
         }
         answers
+    }
+
+    /// Reads the streak rules, as the score that they give each user.
+    pub fn parse_streak_score(&self, call: &Call) -> Result<Score<'a>> {
+        Ok(Score::Streak { streak: self.dataset.parse_streak(call)?, excuses: self.dataset.excuses.clone() })
     }
 
     /// The engine's view of these users, whose methods are the queries.

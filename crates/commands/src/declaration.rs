@@ -69,6 +69,8 @@ pub enum Merge {
     Best,
     /// One list follows the other.
     Concatenate,
+    /// The replies can't be merged. Each user's rank follows from their score, and the merged numbers of users with each.
+    Ranks,
 }
 
 impl Report {

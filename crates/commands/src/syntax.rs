@@ -117,6 +117,9 @@ options! {
     New: "NEW" [] x 1,
     Until: "UNTIL" [Text("day")] x 1,
     Days: "DAYS" [Text("from"), Text("to"), Integer("min"), Text("max")] x 32,
+    In: "IN" [Pattern("pattern")] x 32,
+    Streak: "STREAK" [Integer("min"), Text("max")] x 1,
+    Range: "RANGE" [Text("from"), Text("to")] x 1,
     Count: "COUNT" [Integer("n")] x 1,
     Ex: "EX" [Integer("seconds")] x 1,
     Replace: "REPLACE" [] x 1,
@@ -138,7 +141,7 @@ impl Opt {
     }
 
     pub fn is_required(self) -> bool {
-        matches!(self, Self::Days | Self::Step)
+        self == Self::Step
     }
 }
 
@@ -185,7 +188,10 @@ pub const AUDIENCE: &[Opt] = &[Opt::Filter, Opt::AnyOf, Opt::Exclude];
 /// What a report that only counts is broken down by.
 pub const SPLIT: &[Opt] = &[Opt::Split];
 pub const PERIOD: &[Opt] = &[Opt::By, Opt::WeekStart];
-pub const STREAK_RULES: &[Opt] = &[Opt::Day, Opt::Grace, Opt::Excuse, Opt::Rest, Opt::Since];
+pub const STREAK_RULES: &[Opt] =
+    &[Opt::Day, Opt::Grace, Opt::Excuse, Opt::Rest, Opt::Gap, Opt::Since, Opt::By, Opt::WeekStart, Opt::Min];
+/// What a segment is made of.
+pub const CONDITIONS: &[Opt] = &[Opt::Days, Opt::In, Opt::Streak];
 /// What a record enforces, in the order in which it is stored.
 pub const LAYOUT: &[Opt] = &[Opt::FirstBit, Opt::Origin, Opt::Bucket, Opt::Ids, Opt::Shard];
 /// What a definition gives to calls that don't say otherwise, in the order in which it is stored.

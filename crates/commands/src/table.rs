@@ -104,6 +104,7 @@ commands! {
     read reports::Frequency,
     read reports::Streaks,
     read reports::Top,
+    read reports::Rank,
     read reports::Lifecycle,
     read reports::Funnel,
     read segments::Segment,

@@ -3,12 +3,12 @@
 #![no_main]
 
 use signin_commands::options::Options;
-use signin_commands::syntax::{AUDIENCE, CLOCK, HISTORY, NUMBERING, Opt, PERIOD, STREAK_RULES, WHO};
+use signin_commands::syntax::{AUDIENCE, CLOCK, HISTORY, NUMBERING, Opt, STREAK_RULES, WHO};
 use signin_fuzz::{accepted, words};
 
 /// One option at least of every shape.
 const GROUPS: &[&[Opt]] =
-    &[WHO, CLOCK, HISTORY, NUMBERING, AUDIENCE, PERIOD, STREAK_RULES, &[Opt::Also, Opt::WithStreak, Opt::Days]];
+    &[WHO, CLOCK, HISTORY, NUMBERING, AUDIENCE, STREAK_RULES, &[Opt::Also, Opt::WithStreak, Opt::Days]];
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let words = words(input);

@@ -28,6 +28,7 @@ fn merge_one(request: &Request, earlier: Value, later: Value) -> Result<Value> {
             let wanted = request.first_operand().and_then(|n| n.parse().ok()).unwrap_or(usize::MAX);
             best(all_rows(earlier, later)?, wanted)
         }
+        Merge::Ranks => unreachable!("ranks are worked out from merged counts"),
         Merge::Concatenate => Ok(Value::Array(all_rows(earlier, later)?)),
     }
 }

@@ -3,10 +3,11 @@
 mod merge;
 mod parts;
 mod presence;
+mod rank;
 mod request;
 
 use redis::{Value, from_redis_value};
-use signin_commands::declaration::Effect;
+use signin_commands::declaration::{Effect, Merge};
 use signin_commands::syntax::Opt;
 use signin_commands::table::Command;
 use signin_engine::day::{Day, MAX_DAYS, Span};
@@ -109,6 +110,12 @@ impl<'a> Population<'a> {
 
     /// The merged reply to a command that has no pages.
     pub fn ask(&mut self, request: &Request) -> Result<Value> {
+        if request.report.merge == Merge::Ranks {
+            let users = rank::users(request)?;
+            let counting = request.key.is_template.then(|| rank::counting(request)).transpose()?;
+            let board = counting.map(|counting| rank::board(&counting, self.ask(&counting)?)).transpose()?;
+            return rank::rows(&mut self.server, &self.parts, request, &users, board.as_ref());
+        }
         let mut merged = None;
         self.on_each_part(
             |parts, part| parts.words(request, part),

@@ -100,7 +100,7 @@ impl Parts {
         let is_replaced = |option: Opt| request.has(option) && option.syntax().most == 1;
         let applies =
             |option| DEFAULTS.contains(&option) && command.declaration().accepts(option) && !is_replaced(option);
-        Ok(self.recorded_defaults.only(applies).words(part)?)
+        Ok(self.recorded_defaults.only(|option| applies(option) && request.has_use_for(option)).words(part)?)
     }
 
     /// Names the part in which a failure happened, if there are several.

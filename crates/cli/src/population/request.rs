@@ -15,6 +15,7 @@ use crate::options::option;
 const SPLIT_COLUMN: &str = "split";
 
 /// One argument of a request, other than an option's keyword.
+#[derive(Clone)]
 pub struct Argument {
     pub text: String,
     /// What the command table says that it is.
@@ -141,6 +142,29 @@ impl Request {
     pub fn on_same_roster(&self, command: Command, operands: &[&str]) -> Result<Self> {
         let operands = operands.iter().map(|word| word.to_string()).collect();
         Self::new(command, &self.key.text, [operands, self.clock_words()].concat())
+    }
+
+    /// All values of `option`, as they were given.
+    pub fn values(&self, option: Opt) -> Vec<String> {
+        let given = self.options.iter().filter(|(given, _)| *given == option);
+        given.flat_map(|(_, values)| values).map(|value| value.text.clone()).collect()
+    }
+
+    /// A request with this one's roster, and those of its options that are `wanted`.
+    pub fn reworded(&self, command: Command, operands: Vec<String>, wanted: impl Fn(Opt) -> bool) -> Result<Self> {
+        let options = self.options.iter().filter(|(option, _)| wanted(*option)).cloned().collect();
+        Ok(Self { options, ..Self::new(command, &self.key.text, operands)? })
+    }
+
+    /// Whether a default of the definition has a meaning in this request, if its command takes that option at all.
+    pub fn has_use_for(&self, default: Opt) -> bool {
+        let has_conditions = self.command.declaration().accepts(Opt::Streak);
+        let counts_streaks = if has_conditions { self.has(Opt::Streak) } else { !self.has(Opt::Range) };
+        match default {
+            Opt::Excuse | Opt::Gap => counts_streaks,
+            Opt::Rest => counts_streaks && self.value(Opt::By).is_none_or(|by| by.eq_ignore_ascii_case("day")),
+            _ => true,
+        }
     }
 
     /// The options that say where days begin, as they were given.

@@ -171,7 +171,7 @@ impl<'a> Request<'a> for Streak<'a> {
         effect: Effect::Reads,
         key: "pattern",
         values: &[],
-        options: &[WHO, STREAK_RULES, &[Opt::Gap], PERIOD, &[Opt::Min], CLOCK, HISTORY, NUMBERING],
+        options: &[WHO, STREAK_RULES, CLOCK, HISTORY, NUMBERING],
         report: None,
     };
 

@@ -1,9 +1,10 @@
-//! The users who meet conditions on their days, counted or listed.
+//! The users who meet conditions on their days and streaks, counted or listed.
 
-use signin_engine::clock::Timeline;
-use signin_engine::population::{Condition, Population};
+use signin_engine::day::Day;
+use signin_engine::pattern::Pattern;
+use signin_engine::population::{Condition, Population, Score};
 use signin_engine::text::{Quoted, decimal};
-use signin_engine::{Result, ensure, error};
+use signin_engine::{Error, Result, ensure, error};
 
 use crate::audience::{Audience, PER_BYTE};
 use crate::call::Call;
@@ -13,7 +14,7 @@ use crate::keyspace::Keyspace;
 use crate::options::Words;
 use crate::reply::Reply;
 use crate::request::{Read, Request};
-use crate::syntax::{AUDIENCE, CLOCK, MAX_USERS, NUMBERING, Opt, Value};
+use crate::syntax::{AUDIENCE, CLOCK, CONDITIONS, HISTORY, MAX_USERS, NUMBERING, Opt, STREAK_RULES, Value};
 
 /// The users on a page of a scan without `COUNT`.
 const DEFAULT_PAGE_SIZE: u64 = 1000;
@@ -21,7 +22,7 @@ const DEFAULT_PAGE_SIZE: u64 = 1000;
 /// `SIGNIN.SEGMENT`.
 pub struct Segment<'a> {
     pub audience: Audience<'a>,
-    pub conditions: Vec<Condition>,
+    pub conditions: Vec<Condition<'a>>,
 }
 
 impl<'a> Request<'a> for Segment<'a> {
@@ -32,7 +33,7 @@ impl<'a> Request<'a> for Segment<'a> {
         effect: Effect::Reads,
         key: "pattern",
         values: &[],
-        options: &[&[Opt::Days], AUDIENCE, CLOCK, NUMBERING],
+        options: &[CONDITIONS, STREAK_RULES, AUDIENCE, CLOCK, HISTORY, NUMBERING],
         report: Some(Report::new(&["users"], RowShape::Single, Merge::Sum)),
     };
 
@@ -43,24 +44,50 @@ impl<'a> Request<'a> for Segment<'a> {
 
 impl<'a> Segment<'a> {
     fn parse_for(call: &Call<'a>, keyspace: &impl Keyspace, uses: Uses) -> Result<Self> {
-        let audience = Audience::parse(call, keyspace, uses)?;
-        ensure!(call.options.has(Opt::Days), "give at least one DAYS from to min max");
-        let conditions = call.options.all(Opt::Days).map(|words| parse_condition(&audience.dataset.timeline, words));
-        let conditions = conditions.collect::<Result<_>>().map_err(|error| error.about("DAYS"))?;
+        let options = &call.options;
+        let mut audience = Audience::parse(call, keyspace, uses.with_excuses(options.has(Opt::Streak)))?;
+        ensure!(
+            options.has_any(&[Opt::Days, Opt::Streak]),
+            "give at least one DAYS from to min max, or STREAK min max"
+        );
+        if !options.has(Opt::Streak) {
+            options.reject(STREAK_RULES, "needs STREAK min max")?;
+        }
+        // Here SINCE is only a streak rule, and hides no days from the other conditions.
+        audience.known_days.first = Day::FIRST;
+
+        let mut conditions = Vec::<Condition>::new();
+        let mut previous = None;
+        for (option, words) in options.in_order() {
+            let about_option = |error: Error| error.about(option.keyword());
+            match (option, conditions.last_mut()) {
+                (Opt::Days, _) => {
+                    let days = audience.dataset.timeline.parse_range(words[0], words[1]).map_err(about_option)?;
+                    conditions.push(parse_condition(Score::Days(days), &words[2..]).map_err(about_option)?);
+                }
+                (Opt::Streak, _) => {
+                    conditions.push(parse_condition(audience.parse_streak_score(call)?, words).map_err(about_option)?);
+                }
+                (Opt::In, Some(days)) if previous == Some(Opt::Days) => days.pattern = Some(Pattern::parse(words[0])?),
+                (Opt::In, _) => return Err(error!("IN must come right after the DAYS from to min max that it is for")),
+                _ => {}
+            }
+            previous = Some(option);
+        }
         Ok(Self { audience, conditions })
     }
 }
 
-/// Reads `from to min max`.
-fn parse_condition(timeline: &Timeline, words: Words) -> Result<Condition> {
-    let days = |text, name| {
-        decimal(text).ok_or_else(|| error!("{name} is {}; give a number of days, or inf for max", Quoted(text)))
+/// Reads the `min max` that a score must be within.
+fn parse_condition<'a>(score: Score<'a>, bounds: Words) -> Result<Condition<'a>> {
+    let count = |text, name| {
+        decimal(text).ok_or_else(|| error!("{name} is {}; give a whole number, or inf for max", Quoted(text)))
     };
-    let least = days(words[2], "min")?;
-    let unbounded = words[3].strip_prefix(b"+").unwrap_or(words[3]).eq_ignore_ascii_case(b"inf");
-    let most = if unbounded { u64::MAX } else { days(words[3], "max")? };
+    let least = count(bounds[0], "min")?;
+    let unbounded = bounds[1].strip_prefix(b"+").unwrap_or(bounds[1]).eq_ignore_ascii_case(b"inf");
+    let most = if unbounded { u64::MAX } else { count(bounds[1], "max")? };
     ensure!(least <= most, "min {least} is over max {most}");
-    Ok(Condition { span: timeline.parse_range(words[0], words[1])?, least: least as usize, most: most as usize })
+    Ok(Condition { score, pattern: None, least: least as usize, most: most as usize })
 }
 
 impl Read for Segment<'_> {
@@ -86,7 +113,7 @@ impl<'a> Request<'a> for Scan<'a> {
         effect: Effect::Reads,
         key: "pattern",
         values: &[Value::Integer("cursor")],
-        options: &[&[Opt::Days, Opt::Count], AUDIENCE, CLOCK, NUMBERING],
+        options: &[CONDITIONS, &[Opt::Count], STREAK_RULES, AUDIENCE, CLOCK, HISTORY, NUMBERING],
         report: Some(Report::new(&["user"], RowShape::UserPages, Merge::Concatenate)),
     };
 

@@ -14,7 +14,7 @@ use crate::declaration::{Declaration, Effect};
 use crate::keyspace::{Draft, Keyspace};
 use crate::reply::Reply;
 use crate::request::{Prepared, Request, Write};
-use crate::syntax::{AUDIENCE, CLOCK, NUMBERING, Opt, Value};
+use crate::syntax::{AUDIENCE, CLOCK, CONDITIONS, HISTORY, NUMBERING, Opt, STREAK_RULES, Value};
 use crate::write_plan::{Changed, WritePlan};
 
 /// `SIGNIN.STORE`.
@@ -34,7 +34,7 @@ impl<'a> Request<'a> for Store<'a> {
         summary: "Stores the users whose days meet every condition as a bitmap.",
         effect: Effect::WritesElsewhere,
         values: &[Value::Key("dest")],
-        options: &[&[Opt::Days, Opt::Ex], AUDIENCE, CLOCK, NUMBERING],
+        options: &[CONDITIONS, &[Opt::Ex], STREAK_RULES, AUDIENCE, CLOCK, HISTORY, NUMBERING],
         ..Segment::DECLARATION
     };
 
@@ -43,7 +43,8 @@ impl<'a> Request<'a> for Store<'a> {
         let dataset = &segment.audience.dataset;
         let destination = plain_key(call, keyspace, call.values[0]).map_err(|error| error.about("dest"))?;
         let shown = Quoted(destination);
-        ensure!(dataset.keys.pattern.day_named(destination).is_none(), "dest {shown} is one of the pattern's rosters");
+        let is_roster = dataset.any_keys(|keys| keys.are_rosters() && keys.pattern.day_named(destination).is_some());
+        ensure!(!is_roster, "dest {shown} is one of the rosters of a pattern that the call reads");
         ensure!(dataset.numbering.map_name() != Some(destination), "dest {shown} is the ID map");
         let seconds = call.options.number(Opt::Ex, 1..=MAX_DAYS as u64 * SECONDS_A_DAY as u64)?;
         Ok(Self { segment, destination, seconds, bitmap: None.into(), users: 0 })

@@ -23,6 +23,7 @@ const FURTHER_OPTIONS: &[Opt] = &[
     Opt::Excuse,
     Opt::Cohort,
     Opt::Step,
+    Opt::In,
     Opt::Bucket,
     Opt::Ids,
     Opt::Shard,
@@ -121,6 +122,7 @@ impl<'a> Dataset<'a> {
         self.excuses = patterns(Opt::Excuse, uses.excuses)?;
         self.other_rosters = patterns(Opt::Cohort, false)?;
         self.other_rosters.extend(patterns(Opt::Step, false)?);
+        self.other_rosters.extend(patterns(Opt::In, false)?);
         Ok(())
     }
 

@@ -22,6 +22,13 @@ pub(super) struct Counter<'b, 'a> {
     most: usize,
 }
 
+/// Who still counts a streak, and how many steps each may still miss. [`OpenStreaks`] describes the fields.
+pub(super) struct Walkers<'a> {
+    pub counting: Buffer<'a>,
+    pub misses_left: Buffer<'a>,
+    pub gap: u32,
+}
+
 /// How many planes it takes to count up to `most`. The kernels need at least three.
 pub(super) fn planes_for(most: usize) -> usize {
     (most | 4).ilog2() as usize + 1
@@ -85,7 +92,7 @@ impl<'b, 'a> Counter<'b, 'a> {
     ///
     /// To count streaks, give `streaks`: the users whose streak has not ended, and for each day those who may miss it.
     /// The result then says whether anyone's streak goes on.
-    pub async fn add(&mut self, days: &[Set<'a>], streaks: Option<(&mut Buffer<'a>, &[Set<'a>])>) -> Result<bool> {
+    pub async fn add(&mut self, days: &[Set<'a>], streaks: Option<(&mut Walkers<'a>, &[Set<'a>])>) -> Result<bool> {
         self.most += days.iter().filter(|day| !day.is_empty()).count();
         let before = self.planes;
         let needed = planes_for(self.most);
@@ -94,12 +101,14 @@ impl<'b, 'a> Counter<'b, 'a> {
         // neither a count nor a streak.
         let nobody = Set::Empty;
         let everyone = Set::Everyone;
-        let (counting, excused) = streaks.unzip();
+        let (walkers, excused) = streaks.unzip();
         let sets = (0..GROUP).map(|day| days.get(day).unwrap_or(&nobody));
         let excused = excused.into_iter().flat_map(|sets| (0..GROUP).map(|day| sets.get(day).unwrap_or(&everyone)));
         let kernel = |lines: &[&[_]]| {
-            let streaks = counting
-                .map(|counting| OpenStreaks { counting, excused: std::array::from_fn(|day| lines[GROUP + day]) });
+            let streaks = walkers.map(|Walkers { counting, misses_left, gap }| {
+                self.block.bitmaps.spend(2 * misses_left.len() * LINE);
+                OpenStreaks { counting, misses_left, gap: *gap, excused: std::array::from_fn(|day| lines[GROUP + day]) }
+            });
             vector::add(
                 self.block.backend,
                 &mut self.buffer,

@@ -1,40 +1,44 @@
-//! How many users have how many days.
+//! How many users have each score: so many days, or so long a streak.
 
-use super::counter::planes_for;
-use super::day_counts::DayCounts;
+use super::audience::Audience;
 use super::query::Population;
-use super::workload::Workload;
+use super::scores::{Score, Scores};
 use crate::Result;
 use crate::day::Span;
+use crate::keys::Keys;
 use crate::source::Source;
+use crate::user::Streak;
 
 impl<S: Source> Population<'_, S> {
     /// How many users have exactly 0, 1, 2… days, up to the most that anyone can have. The count for 0 days means
     /// something only if there is a filter, because nothing else says which users exist.
     pub async fn frequency(&self, span: Span) -> Result<Vec<u64>> {
-        self.check_zone(span).await?;
-        let rosters = self.rosters(self.pattern, vec![span]).await?;
-        let audience = self.audience()?;
-        let days = rosters.inputs.len();
-        let keeper = self.keeper("frequency", &rosters.inputs, &audience);
-        let counts = if keeper.sets_today_apart(&rosters.inputs) {
-            DayCounts::kept(&keeper, &rosters.inputs).await?
-        } else {
-            DayCounts::new(&rosters.inputs)
-        };
-        let mut workload = Workload::new(&counts.inputs, &audience);
-        // A filter's users past the end of every roster still count, with 0 days.
+        self.count_scores(self.plan_scores(&Score::Days(span)).await?, &self.audience()?).await
+    }
+
+    /// The same for the lengths of streaks; see [`Score::Streak`].
+    pub async fn streaks(&self, streak: Streak, excuses: &[Keys<'_>]) -> Result<Vec<u64>> {
+        let scores = self.plan_scores(&Score::Streak { streak, excuses: excuses.to_vec() }).await?;
+        self.count_scores(scores, &self.audience()?).await
+    }
+
+    /// At each index, how many users of `audience` have that score.
+    pub(super) async fn count_scores(&self, mut scores: Scores, audience: &Audience) -> Result<Vec<u64>> {
+        let inputs = scores.inputs();
+        let keeper = self.keeper(("scores", scores.question()), &inputs, audience);
+        if keeper.sets_today_apart(&inputs) {
+            scores.keep_finished_days(&keeper).await?;
+        }
+        let mut workload = scores.workload(audience);
+        // A filter's users past the end of every roster still count, with a score of 0.
         workload.extent = audience.extent().unwrap_or(workload.extent);
-        workload.sets_held = planes_for(days);
-        workload.passes += planes_for(days);
-        keeper
-            .sum(("frequency", counts.shape()), workload, days + 1, async |block, tally| {
-                let audience = audience.in_block(block).await?;
-                if audience.is_empty() {
-                    return Ok(());
-                }
-                counts.in_block(block, days).await?.histogram(&audience, tally).await
-            })
-            .await
+        let counts = keeper.sum(("scores", scores.question()), workload, scores.most() + 1, async |block, tally| {
+            let audience = audience.in_block(block).await?;
+            if audience.is_empty() {
+                return Ok(());
+            }
+            scores.in_block(block, &audience).await?.histogram(&audience, tally).await
+        });
+        counts.await
     }
 }

@@ -1,4 +1,4 @@
-//! The users who meet conditions on their days: how many, which, or as a bitmap.
+//! The users who meet conditions on their days and streaks: how many, which, or as a bitmap.
 
 use std::hash::Hash;
 use std::ops::{ControlFlow, Range};
@@ -12,9 +12,11 @@ use super::grid::Grid;
 use super::intersection::Intersection;
 use super::keeper::Keeper;
 use super::query::Population;
-use super::rosters::Rosters;
+use super::scores::Score;
+use super::streak_plan::StreakPlan;
 use super::workload::{Workload, longest};
 use crate::day::Span;
+use crate::pattern::Pattern;
 use crate::source::{Input, Source, cost};
 use crate::vector::{LINE, Line, count_union};
 use crate::{Result, ensure};
@@ -22,37 +24,61 @@ use crate::{Result, ensure};
 /// For a condition that asks for all or none of up to so many days, intersecting them is quicker than counting.
 const FEW_DAYS: usize = 4;
 
-/// A user meets this with `least` to `most` checked-in days in `span`.
-#[derive(Clone, Copy, Debug)]
-pub struct Condition {
-    pub span: Span,
+/// A user meets this with a score from `least` to `most`.
+#[derive(Clone, Debug)]
+pub struct Condition<'a> {
+    pub score: Score<'a>,
+    /// The rosters that the score is counted in, if not the population's own.
+    pub pattern: Option<Pattern<'a>>,
     pub least: usize,
     pub most: usize,
 }
 
-impl Condition {
+impl Condition<'_> {
+    /// Asks for `least` to `most` days of `span` in the population's own rosters.
+    pub fn days(span: Span, least: usize, most: usize) -> Self {
+        Self { score: Score::Days(span), pattern: None, least, most }
+    }
+}
+
+/// The scores that meet a condition.
+#[derive(Clone, Copy, Hash)]
+struct Bounds {
+    least: usize,
+    most: usize,
+}
+
+impl Bounds {
     /// Whether, over so many `days` with rosters, it only matters if a user has any.
     fn is_any_or_none(self, days: usize) -> bool {
         self.most == 0 || (self.least == 1 && self.most >= days)
+    }
+
+    /// The score from which on all are alike: within the bounds, or past them.
+    fn decisive(self) -> usize {
+        self.most.checked_add(1).unwrap_or(self.least)
     }
 }
 
 /// What a segment needs in every block.
 struct Segment {
-    rosters: Rosters,
+    /// The rosters of the conditions on days, one pattern after another.
+    rosters: Vec<Input>,
     audience: Audience,
-    /// The conditions that some user could fail, each with the indexes of its rosters.
-    conditions: Vec<(Condition, Range<usize>)>,
-    /// For each condition, what stands in for its rosters. This is empty unless summaries are used.
+    /// The conditions on days that some user could fail, each with the indexes of its rosters.
+    conditions: Vec<(Bounds, Range<usize>)>,
+    /// For each of those, what stands in for its rosters. This is empty unless summaries are used.
     kept: Vec<DayCounts>,
+    streaks: Vec<(Bounds, StreakPlan)>,
 }
 
 impl<S: Source> Population<'_, S> {
     /// How many users meet all `conditions`.
-    pub async fn segment(&self, conditions: &[Condition]) -> Result<u64> {
+    pub async fn segment(&self, conditions: &[Condition<'_>]) -> Result<u64> {
         let mut segment = self.plan_segment(conditions).await?;
-        let keeper = self.keeper(segment.question(), &segment.rosters.inputs, &segment.audience);
-        if keeper.sets_today_apart(&segment.rosters.inputs) {
+        let inputs = segment.inputs();
+        let keeper = self.keeper(segment.question(), &inputs, &segment.audience);
+        if keeper.sets_today_apart(&inputs) {
             segment.keep_finished_days(&keeper).await?;
         }
         let totals = keeper.sum(segment.question(), segment.workload(), 1, async |block, tally| {
@@ -63,7 +89,7 @@ impl<S: Source> Population<'_, S> {
     }
 
     /// The bits of the first `count` users who meet all `conditions`, from the bit `cursor` on.
-    pub async fn scan(&self, conditions: &[Condition], cursor: u64, count: usize) -> Result<Vec<u64>> {
+    pub async fn scan(&self, conditions: &[Condition<'_>], cursor: u64, count: usize) -> Result<Vec<u64>> {
         let segment = self.plan_segment(conditions).await?;
         // A page often needs only a few thousand users, so small blocks waste less.
         let workload =
@@ -90,7 +116,7 @@ impl<S: Source> Population<'_, S> {
     /// nobody. The bitmap is written into the zeros that `allocate` is asked for.
     pub async fn bitmap<B: AsMut<[u8]>>(
         &self,
-        conditions: &[Condition],
+        conditions: &[Condition<'_>],
         allocate: impl AsyncFn(usize) -> Result<B>,
     ) -> Result<Option<(u64, B)>> {
         let segment = self.plan_segment(conditions).await?;
@@ -129,24 +155,56 @@ impl<S: Source> Population<'_, S> {
         Ok(found)
     }
 
-    async fn plan_segment(&self, conditions: &[Condition]) -> Result<Segment> {
+    async fn plan_segment(&self, conditions: &[Condition<'_>]) -> Result<Segment> {
         ensure!(
             !self.filters.is_empty() || conditions.iter().any(|condition| condition.least > 0),
-            "every DAYS has a min of 0, so nothing says who exists; give one a min over 0, or add a FILTER of all users"
+            "every condition has a min of 0, so nothing says who exists; give one a min over 0, or add a FILTER of all users"
         );
-        let suspect = self.clock.begun_elsewhere();
-        if let Some(condition) =
-            conditions.iter().find(|condition| suspect.is_some_and(|day| condition.span.contains(day)))
-        {
-            self.check_zone(condition.span).await?;
+        let mut rosters = Vec::new();
+        let mut on_days = Vec::new();
+        let mut streaks = Vec::new();
+        let pattern_of = |index: usize| conditions[index].pattern.as_ref().unwrap_or(self.pattern);
+        // The conditions on one pattern are planned together, so that a roster which they share is opened once.
+        let mut unplanned: Vec<_> = (0..conditions.len()).collect();
+        while let Some(pattern) = unplanned.first().map(|index| pattern_of(*index)) {
+            let population = Population { pattern, ..*self };
+            let mut spans = Vec::new();
+            for index in
+                unplanned.extract_if(.., |index| pattern_of(*index).text() == pattern.text()).collect::<Vec<_>>()
+            {
+                let Condition { ref score, least, most, .. } = conditions[index];
+                let bounds = Bounds { least, most };
+                match score {
+                    Score::Days(span) => spans.push((bounds, *span)),
+                    Score::Streak { streak, excuses } => {
+                        streaks.push((bounds, population.plan_streaks(*streak, excuses, bounds.decisive()).await?));
+                    }
+                }
+            }
+            on_days.extend(population.plan_days(&spans, &mut rosters).await?);
         }
-        let rosters = self.rosters(self.pattern, conditions.iter().map(|condition| condition.span).collect()).await?;
-        let mut conditions: Vec<_> =
-            conditions.iter().map(|condition| (*condition, rosters.range(condition.span))).collect();
-        conditions.retain(|(condition, days)| condition.least > 0 || condition.most < days.len());
+        on_days.retain(|(bounds, days)| bounds.least > 0 || bounds.most < days.len());
         // The conditions that are likeliest to leave nobody come first, so that a block can skip the others.
-        conditions.sort_by_key(|(condition, days)| (condition.least == 0, days.len().saturating_sub(condition.least)));
-        Ok(Segment { rosters, audience: self.audience()?, conditions, kept: Vec::new() })
+        on_days.sort_by_key(|(bounds, days)| (bounds.least == 0, days.len().saturating_sub(bounds.least)));
+        Ok(Segment { rosters, audience: self.audience()?, conditions: on_days, kept: Vec::new(), streaks })
+    }
+
+    /// Adds the rosters of some conditions on days to `rosters`, and gives each condition the indexes of its own.
+    async fn plan_days(
+        &self,
+        conditions: &[(Bounds, Span)],
+        rosters: &mut Vec<Input>,
+    ) -> Result<Vec<(Bounds, Range<usize>)>> {
+        let spans: Vec<_> = conditions.iter().map(|(_, span)| *span).collect();
+        let suspect = self.clock.begun_elsewhere();
+        if let Some(span) = spans.iter().find(|span| suspect.is_some_and(|day| span.contains(day))) {
+            self.check_zone(*span).await?;
+        }
+        let found = self.rosters(self.pattern, spans).await?;
+        let offset = rosters.len();
+        rosters.extend(&found.inputs);
+        let among_all = |range: Range<usize>| offset + range.start..offset + range.end;
+        Ok(conditions.iter().map(|(bounds, span)| (*bounds, among_all(found.range(*span)))).collect())
     }
 }
 
@@ -157,16 +215,24 @@ impl Segment {
     }
 
     /// All that the users depend on, apart from the inputs and the audience.
-    fn question(&self) -> impl Hash + use<> {
-        let conditions =
-            self.conditions.iter().map(|(condition, days)| (condition.least, condition.most, days.clone()));
-        ("segment", conditions.collect::<Vec<_>>(), self.kept.iter().map(DayCounts::shape).collect::<Vec<_>>())
+    fn question(&self) -> impl Hash + use<'_> {
+        let kept: Vec<_> = self.kept.iter().map(DayCounts::shape).collect();
+        let streaks: Vec<_> = self.streaks.iter().map(|(bounds, plan)| (bounds, plan.question())).collect();
+        ("segment", &self.conditions, kept, streaks)
+    }
+
+    /// All that is read, apart from the audience.
+    fn inputs(&self) -> Vec<Input> {
+        let kept = self.kept.iter().flat_map(|kept| &kept.inputs);
+        let mut inputs = if self.kept.is_empty() { self.rosters.clone() } else { kept.copied().collect() };
+        inputs.extend(self.streaks.iter().flat_map(|(_, plan)| plan.inputs()));
+        inputs
     }
 
     /// Replaces each condition's finished days with their union or their counts, as far as `keeper` keeps those.
     async fn keep_finished_days(&mut self, keeper: &Keeper<'_, '_, impl Source>) -> Result<()> {
         for (condition, days) in &self.conditions {
-            let rosters = &self.rosters.inputs[days.clone()];
+            let rosters = &self.rosters[days.clone()];
             self.kept.push(if rosters.len() <= FEW_DAYS {
                 DayCounts::new(rosters)
             } else if condition.is_any_or_none(rosters.len()) {
@@ -175,28 +241,35 @@ impl Segment {
                 DayCounts::kept(keeper, rosters).await?
             });
         }
+        for (_, plan) in &mut self.streaks {
+            plan.keep_finished_days(keeper).await?;
+        }
         Ok(())
     }
 
     /// What is read for the condition with this index.
     fn inputs_of(&self, index: usize) -> &[Input] {
-        self.kept.get(index).map_or(&self.rosters.inputs[self.conditions[index].1.clone()], |kept| &kept.inputs)
+        self.kept.get(index).map_or(&self.rosters[self.conditions[index].1.clone()], |kept| &kept.inputs)
     }
 
     fn workload(&self) -> Workload {
-        let kept: Vec<_> = self.kept.iter().flat_map(|kept| &kept.inputs).copied().collect();
-        let workload = Workload::new(if kept.is_empty() { &self.rosters.inputs } else { &kept }, &self.audience);
         let required = self.conditions.iter().filter(|(condition, _)| condition.least > 0);
         // Past the end of all rosters of a condition that asks for at least one day, nobody meets it.
-        let extents = required.map(|(_, days)| longest(&self.rosters.inputs[days.clone()]));
-        Workload {
-            extent: extents.chain(self.audience.extent()).min().unwrap_or(0),
+        let mut extents: Vec<_> = required.map(|(_, days)| longest(&self.rosters[days.clone()])).collect();
+        let mut workload = Workload {
             sets_held: planes_for(self.most_days()),
             passes: (0..self.conditions.len()).map(|index| self.inputs_of(index).len() + 1).sum::<usize>()
                 + self.audience.inputs().count(),
-            reads_all: self.conditions.len() == 1 && self.audience.inputs().next().is_none(),
-            ..workload
+            reads_all: self.conditions.len() == 1 && self.streaks.is_empty() && self.audience.inputs().next().is_none(),
+            ..Workload::new(&self.inputs(), &self.audience)
+        };
+        for (bounds, plan) in &self.streaks {
+            let own = plan.workload(&Audience::everyone());
+            workload.sets_held += own.sets_held;
+            workload.passes += own.passes;
+            extents.extend((bounds.least > 0).then_some(own.extent));
         }
+        Workload { extent: extents.into_iter().chain(self.audience.extent()).min().unwrap_or(0), ..workload }
     }
 
     /// The block's users who meet all conditions.
@@ -204,7 +277,7 @@ impl Segment {
         let mut users = Intersection::new(block, self.audience.in_block(block).await?);
         for (index, (condition, days)) in self.conditions.iter().enumerate() {
             let inputs = self.inputs_of(index);
-            let Condition { least, most, .. } = *condition;
+            let Bounds { least, most } = *condition;
             if days.len() <= FEW_DAYS && (most == 0 || least == days.len()) {
                 for day in inputs {
                     users.narrow(block.stored(*day), most == 0).await?;
@@ -223,6 +296,13 @@ impl Segment {
                     None => Counter::of_days(block, inputs, self.most_days()).await?,
                 };
                 users = Intersection::new(block, counter.between(least, most, &so_far).await?);
+            }
+        }
+        for (bounds, plan) in &self.streaks {
+            let so_far = users.users().await?;
+            if !so_far.is_empty() {
+                let lengths = plan.lengths(block, &so_far, bounds.decisive()).await?;
+                users = Intersection::new(block, lengths.between(bounds.least, bounds.most, &so_far).await?);
             }
         }
         block.pace(cost::STEP).await?;

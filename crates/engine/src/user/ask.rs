@@ -75,10 +75,12 @@ async fn check_zone(source: &impl Source, records: &Records<'_>, day: Day, users
     if found.iter().any(|count| count.days > 0) { Err(zone_not_chosen(day)) } else { Ok(()) }
 }
 
+/// Each user's answer if only the `readable` days count, without the check on the zone.
+///
 /// In rosters, all users take a step before any takes the next, so each roster is opened once for all of them. In
 /// histories one user finishes first, so each history is opened once.
 #[inline]
-async fn ask_batch<Q: Question>(
+pub(crate) async fn ask_batch<Q: Question>(
     source: &impl Source,
     records: &Records<'_>,
     readable: Span,

@@ -11,6 +11,7 @@ mod steps;
 mod streak;
 mod word;
 
+pub(crate) use ask::ask_batch;
 pub use ask::{Answers, ask, ask_one};
 pub use count::{Calendar, Count};
 pub use days::{OlderDays, Records, UserDays};

@@ -69,14 +69,75 @@ pub struct Planes {
 pub struct OpenStreaks<'a> {
     /// The users whose streak has not ended yet.
     pub counting: &'a mut [Line],
+    /// How many missed days in a row are forgiven.
+    pub gap: u32,
+    /// A counter of [`gap_planes`] planes, with how many more days each user may miss before their next check-in.
+    pub misses_left: &'a mut [Line],
     /// For each day, the users who may miss it.
     pub excused: [&'a [Line]; GROUP],
+}
+
+/// How many planes it takes to count down from `gap`.
+pub fn gap_planes(gap: u32) -> usize {
+    (u32::BITS - gap.leading_zeros()) as usize
+}
+
+/// Sets everyone's [`OpenStreaks::misses_left`] to `gap`.
+pub fn forgive_all(misses_left: &mut [Line], gap: u32) {
+    for (line, plane) in misses_left.iter_mut().zip((0..gap_planes(gap)).cycle()) {
+        line.fill(if gap >> plane & 1 == 1 { u8::MAX } else { 0 });
+    }
+}
+
+/// Takes `days` off everyone's `misses_left`, whose planes can hold that number, and takes the users who had fewer out
+/// of `counting`. Returns whether anyone is still counting.
+pub fn miss(backend: Backend, counting: &mut [Line], misses_left: &mut [Line], days: u32) -> bool {
+    vectorized!(backend, simd => {
+        let mut anyone_counting = splat(simd, false);
+        for (planes, counting) in misses_left.chunks_exact_mut(misses_left.len() / counting.len()).zip(counting) {
+            let mut borrow = splat(simd, false);
+            for (plane, line) in planes.iter_mut().enumerate() {
+                let left = load(simd, line);
+                let taken = splat(simd, days >> plane & 1 == 1);
+                store(left ^ taken ^ borrow, line);
+                borrow = (taken & borrow) | (!left & (taken | borrow));
+            }
+            let still_counting = load(simd, counting) & !borrow;
+            store(still_counting, counting);
+            anyone_counting |= still_counting;
+        }
+        has_any_bit(anyone_counting)
+    })
+}
+
+/// Takes one line of users through a group of days. A day in `missed` takes one off a user's `misses_left`, and one in
+/// `present` sets it back to `gap`. Only the misses of those who had none left stay in `missed`.
+#[inline(always)]
+fn forgive_misses<S: Simd>(
+    simd: S,
+    misses_left: &mut [Line],
+    gap: u32,
+    present: &[u64x8<S>; GROUP],
+    missed: &mut [u64x8<S>; GROUP],
+) {
+    // Each plane takes all days before the next takes any, with `missed` holding what it has to borrow from that one.
+    for (plane, line) in misses_left.iter_mut().enumerate() {
+        let full = splat(simd, gap >> plane & 1 == 1);
+        // This is zero where the digit is that of `gap`, so that one instruction sets it back.
+        let mut changed = load(simd, line) ^ full;
+        for day in 0..GROUP {
+            let borrow = missed[day];
+            missed[day] = borrow & !(changed ^ full);
+            changed = (changed ^ borrow) & !present[day];
+        }
+        store(changed ^ full, line);
+    }
 }
 
 /// Adds one to a user's count for each set that holds them, and grows the counter to `needed` planes.
 ///
 /// With `streaks`, the sets are days from late to early, and a user stops counting at the first one that is missed and
-/// not excused. The result then says whether anyone is still counting.
+/// neither excused nor forgiven. The result then says whether anyone is still counting.
 pub fn add(
     backend: Backend,
     counter: &mut [Line],
@@ -91,15 +152,29 @@ pub fn add(
         let counts = counter.chunks_exact_mut(planes.stride).zip(0..lines);
         let mut days = [splat(simd, false); GROUP];
         let mut anyone_counting = splat(simd, false);
-        if let Some(OpenStreaks { counting, excused }) = streaks {
+        if let Some(OpenStreaks { counting, gap, misses_left, excused }) = streaks {
             let counting = &mut counting[..lines];
             let excused = with_length(excused, lines);
+            let gap_planes = gap_planes(gap);
+            let mut missed = [splat(simd, false); GROUP];
             for (count, at) in counts {
                 let mut still_counting = load(simd, &counting[at]);
-                for day in 0..GROUP {
-                    let present = load_and_prefetch(simd, &sets[day][at]);
-                    days[day] = still_counting & present;
-                    still_counting &= present | load(simd, &excused[day][at]);
+                if gap == 0 {
+                    for day in 0..GROUP {
+                        let present = load_and_prefetch(simd, &sets[day][at]);
+                        days[day] = still_counting & present;
+                        still_counting &= present | load(simd, &excused[day][at]);
+                    }
+                } else {
+                    for day in 0..GROUP {
+                        days[day] = load_and_prefetch(simd, &sets[day][at]);
+                        missed[day] = !(days[day] | load(simd, &excused[day][at]));
+                    }
+                    forgive_misses(simd, &mut misses_left[at * gap_planes..][..gap_planes], gap, &days, &mut missed);
+                    for day in 0..GROUP {
+                        days[day] &= still_counting;
+                        still_counting &= !missed[day];
+                    }
                 }
                 store(still_counting, &mut counting[at]);
                 anyone_counting |= still_counting;

@@ -1,8 +1,6 @@
-//! Reports on everyone's streaks.
+//! The report on everyone's streaks.
 
 use signin_engine::Result;
-use signin_engine::population::Population;
-use signin_engine::text::number;
 use signin_engine::user::Streak;
 
 use crate::audience::Audience;
@@ -12,7 +10,7 @@ use crate::declaration::{Declaration, Effect, Merge, Report, RowShape};
 use crate::keyspace::Keyspace;
 use crate::reply::Reply;
 use crate::request::{Read, Request};
-use crate::syntax::{AUDIENCE, CLOCK, HISTORY, MAX_USERS, NUMBERING, STREAK_RULES, Value};
+use crate::syntax::{AUDIENCE, CLOCK, HISTORY, NUMBERING, STREAK_RULES};
 
 /// `SIGNIN.STREAKS`.
 pub struct Streaks<'a> {
@@ -51,41 +49,5 @@ impl Read for Streaks<'_> {
             reply.pace(keyspace).await?;
         }
         Ok(())
-    }
-}
-
-/// `SIGNIN.TOP`.
-pub struct Top<'a> {
-    audience: Audience<'a>,
-    streak: Streak,
-    /// The most users to list.
-    size: usize,
-}
-
-impl<'a> Request<'a> for Top<'a> {
-    const DECLARATION: Declaration = Declaration {
-        name: "SIGNIN.TOP",
-        summary: "Returns the users with the longest streaks.",
-        values: &[Value::Integer("n")],
-        report: Some(Report::new(&["user", "streak"], RowShape::UserRows, Merge::Best)),
-        ..Streaks::DECLARATION
-    };
-
-    fn parse(call: &Call<'a>, keyspace: &impl Keyspace) -> Result<Self> {
-        let audience = Audience::parse(call, keyspace, Uses::LISTING.with_excuses(true))?;
-        let streak = audience.dataset.parse_streak(call)?;
-        let size = number(call.values[0], 1..=MAX_USERS as u64).map_err(|error| error.about("n"))? as usize;
-        Ok(Self { audience, streak, size })
-    }
-}
-
-impl Read for Top<'_> {
-    async fn answer(&mut self, keyspace: &impl Keyspace, reply: &mut Reply) -> Result<()> {
-        let dataset = &self.audience.dataset;
-        let numbering = dataset.reader(keyspace);
-        let top = async |users: Population<_>| users.top(self.size, self.streak, &dataset.excuses).await;
-        let leaders = self.audience.query_to_list(&numbering, top).await?;
-        let (bits, streaks): (Vec<_>, Vec<_>) = leaders.into_iter().unzip();
-        numbering.list_users(reply, &bits, Some(&streaks)).await
     }
 }

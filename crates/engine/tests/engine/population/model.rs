@@ -4,12 +4,12 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use signin_engine::day::{Day, Span};
+use signin_engine::pattern::Pattern;
 use signin_engine::period::By;
-use signin_engine::population::{After, Condition};
-use signin_engine::user::Streak;
+use signin_engine::population::{After, Condition, Score, Standing};
 
 use super::query::{Answer, Query};
-use super::world::{CHECKINS, HOLIDAYS, SIGNUPS, Users, World};
+use super::world::{CHECKINS, SIGNUPS, Users, World};
 use crate::support::key_name;
 use crate::support::memory::set_bit;
 use crate::support::streaks::{Days, Diary};
@@ -37,11 +37,6 @@ fn histogram(values: impl Iterator<Item = usize>) -> Answer {
     let mut counts = BTreeMap::new();
     values.for_each(|value| *counts.entry(value).or_default() += 1);
     Answer::Histogram(counts.into_iter().collect())
-}
-
-fn segment(calendars: &Calendars, conditions: &[Condition]) -> Users {
-    let meets = |days, one: &Condition| (one.least..=one.most).contains(&count_in(days, one.span));
-    calendars.iter().filter(|(_, days)| conditions.iter().all(|one| meets(days, one))).map(|(user, _)| *user).collect()
 }
 
 fn lifecycle(calendars: &Calendars, before: Span, own: Span) -> Vec<u64> {
@@ -102,17 +97,26 @@ impl World {
                 Answer::Table(periods(range, by).map(row).collect())
             }
             Query::Streaks { streak, excuses } => {
-                histogram(self.leaders(calendars, *streak, excuses).into_iter().map(|(_, length)| length))
+                histogram(self.leaders(&self.streak_score(*streak, excuses)).into_iter().map(|(_, length)| length))
             }
-            Query::Top { n, streak, excuses } => {
-                Answer::Leaders(self.leaders(calendars, *streak, excuses).into_iter().take(*n).collect())
+            Query::Top { n, score } => Answer::Leaders(self.leaders(score).into_iter().take(*n).collect()),
+            Query::Rank { users, score } => {
+                let leaders = self.leaders(score);
+                let scores = self.scores(CHECKINS, score);
+                let standing = |user: &u64| {
+                    let score = scores.get(user).copied().unwrap_or(0);
+                    let above = leaders.iter().filter(|(_, other)| *other > score).count() as u64;
+                    let rank = leaders.contains(&(*user, score)).then_some(1 + above);
+                    Standing { rank, score: score as u32, ranked: leaders.len() as u64 }
+                };
+                Answer::Standings(users.iter().map(standing).collect())
             }
-            Query::Segment(conditions) => Answer::Count(segment(calendars, conditions).len() as u64),
+            Query::Segment(conditions) => Answer::Count(self.segment(conditions).len() as u64),
             Query::Scan { conditions, cursor, count } => {
-                Answer::List(segment(calendars, conditions).range(cursor..).take(*count).copied().collect())
+                Answer::List(self.segment(conditions).range(cursor..).take(*count).copied().collect())
             }
             Query::Bitmap(conditions) => {
-                let users = segment(calendars, conditions);
+                let users = self.segment(conditions);
                 let mut bitmap = Vec::new();
                 users.iter().for_each(|user| set_bit(&mut bitmap, *user));
                 Answer::Bitmap(users.len() as u64, bitmap)
@@ -126,18 +130,27 @@ impl World {
 
     /// Of the users who count. With a filter, that includes those who have no days.
     fn calendars(&self, pattern: &str) -> Calendars {
-        let filtered = self.filters.iter().copied().flatten().flat_map(|name| self.members(name));
-        let mut calendars: Calendars = filtered.map(|user| (user, Days::new())).collect();
+        let mut calendars = self.everyones_calendars(pattern);
+        for user in self.filters.iter().copied().flatten().flat_map(|name| self.members(name)) {
+            calendars.entry(user).or_default();
+        }
+        calendars.retain(|user, _| self.counts(*user));
+        calendars
+    }
+
+    fn everyones_calendars(&self, pattern: &str) -> Calendars {
+        let mut calendars = Calendars::new();
         for day in self.days.within(self.known).days() {
             for user in self.members(&key_name(pattern, day, "")) {
                 calendars.entry(user).or_default().insert(day);
             }
         }
-        calendars.retain(|user, _| {
-            let is_in = |name: &&[u8]| self.sets.get(*name).is_some_and(|users| users.contains(user));
-            self.filters.iter().all(|names| names.iter().any(is_in)) && !self.exclusions.iter().any(is_in)
-        });
         calendars
+    }
+
+    fn counts(&self, user: u64) -> bool {
+        let is_in = |name: &&[u8]| self.sets.get(*name).is_some_and(|users| users.contains(&user));
+        self.filters.iter().all(|names| names.iter().any(is_in)) && !self.exclusions.iter().any(is_in)
     }
 
     /// From each of their starts, a user takes each step on the first day that they can.
@@ -165,19 +178,43 @@ impl World {
         counts
     }
 
-    /// Everyone who has a streak, best first.
-    fn leaders(&self, calendars: &Calendars, streak: Streak, excuses: &[&str]) -> Vec<(u64, usize)> {
-        let (holidays, rosters): (Vec<&str>, Vec<_>) = excuses.iter().partition(|text| **text == HOLIDAYS);
-        let holidays = holidays.iter().flat_map(|name| self.members(name.as_bytes()));
+    /// The score of everyone who has a day in `pattern`, whether they count or not.
+    fn scores(&self, pattern: &str, score: &Score) -> BTreeMap<u64, usize> {
+        let calendars = self.everyones_calendars(pattern).into_iter();
+        let (streak, excuses) = match score {
+            Score::Days(span) => return calendars.map(|(user, days)| (user, count_in(&days, *span))).collect(),
+            Score::Streak { streak, excuses } => (*streak, excuses),
+        };
+        let (rosters, holidays): (Vec<_>, Vec<_>) = excuses.iter().partition(|keys| keys.are_rosters());
+        let holidays = holidays.iter().flat_map(|keys| self.members(keys.pattern.text()));
         let holidays: Vec<Day> =
             holidays.map(|bit| self.days.first + bit as i32).filter(|day| self.known.contains(*day)).collect();
-        let freezes: Vec<_> = rosters.iter().map(|pattern| self.calendars(pattern)).collect();
-        let length = |(user, checked): (&u64, &Days)| {
-            let excused = freezes.iter().filter_map(|all| all.get(user)).flatten().chain(&holidays).copied().collect();
-            (*user, Diary { checked: checked.clone(), excused }.streak(streak))
+        let freezes: Vec<_> = rosters.iter().map(|keys| self.everyones_calendars(text_of(&keys.pattern))).collect();
+        let length = |(user, checked): (u64, Days)| {
+            let excused = freezes.iter().filter_map(|all| all.get(&user)).flatten().chain(&holidays).copied().collect();
+            (user, Diary { checked, excused }.streak(streak))
         };
-        let mut leaders: Vec<_> = calendars.iter().map(length).filter(|(_, length)| *length > 0).collect();
-        leaders.sort_by_key(|(user, length)| (Reverse(*length), *user));
+        calendars.map(length).collect()
+    }
+
+    /// Everyone who counts and has a score, best first.
+    fn leaders(&self, score: &Score) -> Vec<(u64, usize)> {
+        let scores = self.scores(CHECKINS, score).into_iter();
+        let mut leaders: Vec<_> = scores.filter(|(user, score)| *score > 0 && self.counts(*user)).collect();
+        leaders.sort_by_key(|(user, score)| (Reverse(*score), *user));
         leaders
     }
+
+    fn segment(&self, conditions: &[Condition]) -> Users {
+        let mut users: Users = [CHECKINS, SIGNUPS].iter().flat_map(|text| self.calendars(text).into_keys()).collect();
+        for Condition { score, pattern, least, most } in conditions {
+            let scores = self.scores(pattern.as_ref().map_or(CHECKINS, text_of), score);
+            users.retain(|user| (least..=most).contains(&scores.get(user).unwrap_or(&0)));
+        }
+        users
+    }
+}
+
+fn text_of<'p>(pattern: &'p Pattern) -> &'p str {
+    str::from_utf8(pattern.text()).unwrap()
 }

@@ -2,15 +2,15 @@
 
 use signin_engine::Result;
 use signin_engine::day::{Day, Span};
-use signin_engine::keys::Keys;
+use signin_engine::keys::{Keys, User};
 use signin_engine::period::By;
-use signin_engine::population::{After, Condition, Funnel, Population, Retention, Rows};
+use signin_engine::population::{After, Condition, Funnel, Population, Retention, Rows, Score, Standing};
 use signin_engine::source::Source;
-use signin_engine::user::{Rules, Streak};
+use signin_engine::user::Streak;
 
 use super::world::{CHECKINS, FREEZES, HOLIDAYS, SIGNUPS, World};
 use crate::support::pattern;
-use crate::support::streaks::any_rules;
+use crate::support::streaks::any_rules_by_any_period;
 use crate::support::weekday;
 
 #[derive(Debug)]
@@ -22,10 +22,11 @@ pub enum Query {
     Funnel { range: Span, steps: Vec<&'static str>, within: i32 },
     Retention { range: Span, by: By, after: &'static str, signups: bool, new: bool },
     Streaks { streak: Streak, excuses: &'static [&'static str] },
-    Top { n: usize, streak: Streak, excuses: &'static [&'static str] },
-    Segment(Vec<Condition>),
-    Scan { conditions: Vec<Condition>, cursor: u64, count: usize },
-    Bitmap(Vec<Condition>),
+    Top { n: usize, score: Score<'static> },
+    Rank { users: Vec<u64>, score: Score<'static> },
+    Segment(Vec<Condition<'static>>),
+    Scan { conditions: Vec<Condition<'static>>, cursor: u64, count: usize },
+    Bitmap(Vec<Condition<'static>>),
 }
 
 #[derive(Debug, PartialEq)]
@@ -36,6 +37,7 @@ pub enum Answer {
     /// Each value that occurs, and how often.
     Histogram(Vec<(usize, u64)>),
     Leaders(Vec<(u64, usize)>),
+    Standings(Vec<Standing>),
     Bitmap(u64, Vec<u8>),
     /// The answer for each key of a split.
     Split(Vec<Answer>),
@@ -50,6 +52,10 @@ fn histogram(counts: Vec<u64>, least: usize) -> Answer {
 fn each<S, T>(population: &Population<S>, results: Vec<T>, answer: impl Fn(T) -> Answer) -> Answer {
     let mut answers: Vec<_> = results.into_iter().map(answer).collect();
     if population.split.is_empty() && answers.len() == 1 { answers.remove(0) } else { Answer::Split(answers) }
+}
+
+fn keys(patterns: &[&'static str], origin: Day) -> Vec<Keys<'static>> {
+    patterns.iter().map(|text| Keys { origin, ..Keys::new(pattern(text)) }).collect()
 }
 
 impl Query {
@@ -69,9 +75,6 @@ impl Query {
     pub async fn ask(&self, population: &Population<'_, impl Source>, origin: Day) -> Result<Answer> {
         let population = &Population { split: if self.takes_split() { population.split } else { &[] }, ..*population };
         let rows = |range: &Span, by: &By| Rows::new(*range, *by, population.clock);
-        let keys = |texts: &[&'static str]| -> Vec<_> {
-            texts.iter().map(|text| Keys { origin, ..Keys::new(pattern(text)) }).collect()
-        };
         Ok(match self {
             Self::Active(span) => each(population, population.active(*span).await?, Answer::Count),
             Self::Trend { range, by, window } => {
@@ -105,8 +108,14 @@ impl Query {
                     Answer::Table((0..rows.count).map(row).collect())
                 })
             }
-            Self::Streaks { streak, excuses } => histogram(population.streaks(*streak, &keys(excuses)).await?, 1),
-            Self::Top { n, streak, excuses } => Answer::Leaders(population.top(*n, *streak, &keys(excuses)).await?),
+            Self::Streaks { streak, excuses } => {
+                histogram(population.streaks(*streak, &keys(excuses, origin)).await?, 1)
+            }
+            Self::Top { n, score } => Answer::Leaders(population.top(*n, score).await?),
+            Self::Rank { users, score } => {
+                let users: Vec<_> = users.iter().map(|bit| User { bit: *bit, ..User::UNNAMED }).collect();
+                Answer::Standings(population.rank(score, &users).await?)
+            }
             Self::Segment(conditions) => Answer::Count(population.segment(conditions).await?),
             Self::Scan { conditions, cursor, count } => {
                 Answer::List(population.scan(conditions, *cursor, *count).await?)
@@ -121,20 +130,33 @@ impl Query {
 }
 
 impl World {
+    pub fn streak_score(&self, streak: Streak, excuses: &[&'static str]) -> Score<'static> {
+        Score::Streak { streak, excuses: keys(excuses, self.days.first) }
+    }
+
+    fn any_streak(&mut self) -> (Streak, &'static [&'static str]) {
+        let around = Span::new(self.days.first - 2, self.days.last + 1);
+        let days = [self.clock.today(), self.clock.today(), self.dice.day(around)];
+        let streak = Streak { day: self.dice.pick(&days), rules: any_rules_by_any_period(&mut self.dice, around) };
+        (streak, self.dice.pick::<&[_]>(&[&[], &[FREEZES], &[HOLIDAYS], &[FREEZES, HOLIDAYS, SIGNUPS]]))
+    }
+
+    fn any_score(&mut self) -> Score<'static> {
+        let (streak, excuses) = self.any_streak();
+        if self.dice.chance(0.3) { Score::Days(self.dice.span(self.days)) } else { self.streak_score(streak, excuses) }
+    }
+
     /// One query of each kind, with random arguments.
     pub fn any_queries(&mut self) -> Vec<Query> {
         let around = Span::new(self.days.first - 2, self.days.last + 1);
-        let today = self.clock.today();
+        let (streak, excuses) = self.any_streak();
+        let [top, rank] = [(); 2].map(|()| self.any_score());
         let [segment, scan, bitmap] = [(); 3].map(|()| self.any_conditions());
         let users: Vec<_> = self.sets.values().filter_map(|users| users.last()).chain(&[0]).copied().collect();
         let dice = &mut self.dice;
         let week = By::Week(weekday(dice.roll(0..=6) as u8));
         let range = dice.span(around);
         let by = dice.pick(&[By::Day, By::Day, week, By::Month]);
-        let day = dice.day(around);
-        let streak =
-            Streak { day: dice.pick(&[today, today, day]), rules: Rules { gap: 0, ..any_rules(dice, around) } };
-        let excuses = dice.pick::<&[_]>(&[&[], &[FREEZES], &[HOLIDAYS], &[FREEZES, HOLIDAYS, SIGNUPS]]);
         let after = dice.pick(&["1,7,30", "0,1,2,3,4,5,6,7,8", "2,1,2,4,3", "1,2-7,3+", "0+,0-1,9,0", "1,3,5,7,9"]);
         vec![
             Query::Active(dice.span(around)),
@@ -148,7 +170,8 @@ impl World {
             },
             Query::Retention { range, by, after, signups: dice.chance(0.3), new: dice.chance(0.4) },
             Query::Streaks { streak, excuses },
-            Query::Top { n: dice.pick(&[1, 3, 10, 10_000]), streak, excuses },
+            Query::Top { n: dice.pick(&[1, 3, 10, 10_000]), score: top },
+            Query::Rank { users: (0..dice.pick(&[1, 40])).map(|_| dice.pick(&users)).collect(), score: rank },
             Query::Segment(segment),
             Query::Scan {
                 conditions: scan,
@@ -159,7 +182,8 @@ impl World {
         ]
     }
 
-    fn any_conditions(&mut self) -> Vec<Condition> {
+    fn any_conditions(&mut self) -> Vec<Condition<'static>> {
+        let count = 1 + self.days.len() % 3;
         let condition = |index| {
             let wide = self.dice.span(self.days);
             let last = self.dice.day(self.days);
@@ -167,8 +191,16 @@ impl World {
             let least = self.dice.pick(&[0, 1, 1, span.len() / 2, span.len()]);
             // Something has to say who exists.
             let least = least.max(usize::from(index == 0 && self.filters.is_empty()));
-            Condition { span, least, most: self.dice.pick(&[least, least + span.len() / 3, usize::MAX, usize::MAX]) }
+            let most = self.dice.pick(&[least, least + span.len() / 3, usize::MAX, usize::MAX]);
+            let pattern = self.dice.pick(&[None, None, None, Some(SIGNUPS), Some(CHECKINS)]).map(pattern);
+            if self.dice.chance(0.7) {
+                return Condition { pattern, ..Condition::days(span, least, most) };
+            }
+            let (streak, excuses) = self.any_streak();
+            let least = least.min(self.dice.pick(&[1, 2, 9]));
+            let most = self.dice.pick(&[least, least + 8, usize::MAX]);
+            Condition { score: self.streak_score(streak, excuses), pattern: None, least, most }
         };
-        (0..1 + self.days.len() % 3).map(condition).collect()
+        (0..count).map(condition).collect()
     }
 }

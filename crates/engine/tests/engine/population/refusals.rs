@@ -63,7 +63,7 @@ fn the_sources_errors_end_every_query() {
 #[test]
 fn a_segment_needs_something_that_says_who_exists() {
     let mut world = world();
-    let absent = Query::Segment(vec![Condition { span: world.days, least: 0, most: 0 }]);
+    let absent = Query::Segment(vec![Condition::days(world.days, 0, 0)]);
     let memory = world.memory();
     let hardware = all_hardware(false).next().unwrap();
     refused(world.ask(&absent, &memory, &hardware), "nothing says who exists");

@@ -1,8 +1,9 @@
 //! Every query on rosters of the sizes at which the work is cut up differently; see `population/grid.rs`.
 
 use signin_engine::day::Span;
+use signin_engine::keys::User;
 use signin_engine::period::By;
-use signin_engine::population::{Condition, Hardware};
+use signin_engine::population::{Condition, Hardware, Score};
 use signin_engine::user::{Rules, Streak};
 
 use super::query::{Answer, Query};
@@ -56,8 +57,8 @@ fn in_turn(unpaused: usize, threaded: bool) -> Hardware {
     all_hardware(threaded).nth(unpaused % all_hardware(threaded).count()).unwrap()
 }
 
-fn at_least(least: usize, span: Span) -> Vec<Condition> {
-    vec![Condition { span, least, most: usize::MAX }]
+fn at_least(least: usize, span: Span) -> Vec<Condition<'static>> {
+    vec![Condition::days(span, least, usize::MAX)]
 }
 
 /// One query of each kind that reads all of a world's rosters.
@@ -75,7 +76,9 @@ pub fn whole_queries(world: &World) -> Vec<Query> {
         Query::Funnel { range, steps: vec![CHECKINS, FREEZES, CHECKINS], within: 3 },
         Query::Retention { range, by, after: "1,2,3,4,2+", signups: false, new: false },
         Query::Streaks { streak, excuses },
-        Query::Top { n: 7, streak, excuses },
+        Query::Streaks { streak: Streak { rules: Rules { gap: 2, ..streak.rules }, ..streak }, excuses },
+        Query::Top { n: 7, score: world.streak_score(streak, excuses) },
+        Query::Rank { users: vec![0, 7, 8, User::NO_BIT], score: Score::Days(range) },
         Query::Segment(conditions.clone()),
         Query::Scan { conditions: conditions.clone(), cursor: 0, count: 10_000 },
         Query::Bitmap(conditions),
@@ -98,6 +101,23 @@ fn small_rosters_with_gaps() {
         }
         for query in world.any_queries() {
             world.check(&query, all_hardware(seed % 2 == 0));
+        }
+    }
+}
+
+/// A long row of days without rosters is taken in one go, and has to use up as much of a gap as the same days one by one.
+#[test]
+fn streaks_across_long_rows_of_missing_rosters() {
+    for seed in 0..30 {
+        let mut world = World::new(seed, 300, 0);
+        let users: Users = (0..40).map(|user| user * 13).collect();
+        let share = world.dice.pick(&[0.02, 0.08, 0.3]);
+        world.check_in(&users, |dice| dice.chance(share).then_some(70));
+        furnish(&mut world, &users, &[70]);
+        for query in (0..4).flat_map(|_| world.any_queries()).collect::<Vec<_>>() {
+            if matches!(query, Query::Streaks { .. } | Query::Top { .. } | Query::Rank { .. } | Query::Segment(_)) {
+                world.check(&query, [in_turn(seed as usize, false)]);
+            }
         }
     }
 }

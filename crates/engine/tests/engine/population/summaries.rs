@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use signin_engine::day::{Day, Span};
 use signin_engine::period::By;
-use signin_engine::population::{Condition, Hardware, Population};
+use signin_engine::population::{Condition, Hardware, Population, Score};
 use signin_engine::source::poll_once;
 use signin_engine::summaries::Visit;
-use signin_engine::user::{Rules, Streak};
+use signin_engine::user::{Quota, Rules, Streak};
 
 use super::query::{Answer, Query};
 use super::world::{CHECKINS, FREEZES, SIGNUPS, Users, World, all_hardware};
@@ -104,7 +104,12 @@ impl Scene {
         let week = By::Week(weekday(3));
         let streak = Streak { day: range.last, rules: Rules { grace: true, ..Rules::default() } };
         let strict = Streak { rules: Rules { grace: false, ..streak.rules }, ..streak };
-        let condition = |days, least, most| Condition { span: self.last(days), least, most };
+        let condition = |days, least, most| Condition::days(self.last(days), least, most);
+        let with = |rules| Streak { rules, ..strict };
+        let forgiving = with(Rules { gap: 2, ..strict.rules });
+        let weekly = with(Rules { by: week, quota: Quota::Days(3), gap: 1, ..strict.rules });
+        let at_risk =
+            Condition { score: self.world.streak_score(streak, &[FREEZES]), pattern: None, least: 30, most: 60 };
         vec![
             Query::Active(self.world.days),
             Query::Trend { range, by, window: 1 },
@@ -114,7 +119,7 @@ impl Scene {
             Query::Lifecycle { range, by },
             Query::Frequency(self.last(60)),
             Query::Streaks { streak, excuses: &[] },
-            Query::Top { n: 1000, streak, excuses: &[] },
+            Query::Top { n: 1000, score: self.world.streak_score(streak, &[]) },
             Query::Segment(vec![condition(60, 5, 40), condition(30, 1, usize::MAX)]),
             Query::Trend { range, by: week, window: 1 },
             Query::Lifecycle { range, by: week },
@@ -129,6 +134,11 @@ impl Scene {
                 new: false,
             },
             Query::Streaks { streak: strict, excuses: &[FREEZES] },
+            Query::Streaks { streak: forgiving, excuses: &[] },
+            Query::Rank { users: self.users.clone(), score: self.world.streak_score(weekly, &[FREEZES]) },
+            Query::Top { n: 20, score: self.world.streak_score(forgiving, &[FREEZES]) },
+            Query::Top { n: 20, score: Score::Days(range) },
+            Query::Segment(vec![at_risk, condition(1, 0, 0)]),
         ]
     }
 
@@ -150,7 +160,7 @@ impl Scene {
 fn random_writes_between_and_during_overlapping_calls() {
     let mut compared = 0;
     let mut disturbed = 0;
-    for seed in 0..18 {
+    for seed in 0..24 {
         let len = 30 * KB;
         let mut scene = Scene::new(seed, 70, len);
         scene.world.filters = if seed % 2 == 0 { vec![] } else { vec![&[b"plan"]] };
@@ -158,7 +168,8 @@ fn random_writes_between_and_during_overlapping_calls() {
         scene.world.exclusions = if seed % 4 < 2 { vec![] } else { vec![b"staff"] };
         let mut dice = Dice::new(seed);
         let mut queries = scene.dashboard();
-        queries.rotate_left(seed as usize % 17);
+        let first = seed as usize % queries.len();
+        queries.rotate_left(first);
         queries.truncate(2);
         queries.extend(scene.world.any_queries().into_iter().filter(|_| dice.chance(0.15)));
         // Each call has its question, and whether a write has fallen into it.
@@ -303,6 +314,19 @@ fn a_repeated_question_reads_little_after_check_ins_and_a_make_up() {
         let work = scene.warm(query).work;
         assert!(work < 20 * 400 * KB, "{query:?} did the work of {} rosters", work / (400 * KB));
         assert_eq!(scene.database.store.misses(), misses, "{query:?}");
+    }
+}
+
+#[test]
+fn forgiving_streaks_and_boards_join_today_to_what_is_kept() {
+    let scene = Scene::new(0, 200, 100 * KB);
+    for query in scene.dashboard().iter().rev().take(5) {
+        scene.database.store.clear(|_| true);
+        scene.warm(query);
+        scene.warm(query);
+        scene.users.iter().step_by(2).for_each(|user| scene.database.flip(&scene.roster(0), *user, true));
+        let warm = scene.warm(query).work;
+        assert!(warm < scene.cold(query).work * 2 / 3, "{query:?}");
     }
 }
 
