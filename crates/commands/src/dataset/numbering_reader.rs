@@ -5,7 +5,7 @@ use std::cell::Cell;
 use signin_engine::keys::User;
 use signin_engine::source::{REACH_OF_A_REPORT, RosterCheck, cost, has_bits_past, pace};
 use signin_engine::text::Quoted;
-use signin_engine::{Result, ensure};
+use signin_engine::{Result, bucket, ensure};
 
 use super::meaning::Dataset;
 use super::numbering::Numbering;
@@ -199,9 +199,11 @@ impl<K: Keyspace> RosterCheck for NumberingReader<'_, K> {
     }
 
     fn limit(&self) -> Result<u64> {
-        match self.map_size.get() {
-            Some(size) => Ok(size),
-            None => self.with_map(0, |map| Ok(map.users())),
+        match self.numbering {
+            // No roster is longer than the largest bucket.
+            Numbering::Direct => Ok(bucket::MAX_SIZE),
+            Numbering::Bucket(bucket) => bucket.limit(),
+            Numbering::Map { .. } => self.map_size.get().map_or_else(|| self.with_map(0, |map| Ok(map.users())), Ok),
         }
     }
 }
