@@ -3,16 +3,17 @@
 use clap::{Parser, Subcommand};
 use clap_complete::Shell;
 
-use crate::{define, import, inspect, query, report, server};
+use crate::{copy, define, export, import, inspect, query, report, server};
 
 const EXIT_CODES: &str = "\
 Exit codes:
   0  done
   1  the server refused a command
   2  wrong arguments
-  3  a file can't be read, understood or written
+  3  a file or a source's bits can't be read, understood or written
   4  a server can't be reached, refused the login, or may have lost writes
-  5  a server lacks the signin module, and this can't be done without it";
+  5  a server lacks the signin module, and this can't be done without it
+  6  a copy has yet to catch up with its source";
 
 /// Define keys, import check-ins, query all buckets or shards at once and write reports, with the signin module
 #[derive(Parser)]
@@ -32,6 +33,10 @@ pub enum Command {
     Define(define::Args),
     /// Stream (user, day or timestamp) rows from a CSV or TSV export into any layout
     Import(import::Args),
+    /// Turn the keys of any layout into any other, in one server or between two, and compare both sides
+    Copy(Box<copy::Args>),
+    /// Write the check-ins of any layout as rows of user and day
+    Export(export::Args),
     /// Run a population command on all buckets or shards and merge the replies
     Query(query::Args),
     /// Write a self-contained HTML report on activity, retention and streaks

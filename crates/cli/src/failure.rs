@@ -15,6 +15,8 @@ pub enum Cause {
     File = 3,
     Unreachable = 4,
     NoModule = 5,
+    /// The destination of a copy lacks check-ins that the source has.
+    Differs = 6,
 }
 
 /// An error that ends the run.

@@ -1,14 +1,17 @@
 //! signin-cli: history into the module, and answers out of it.
 
 mod args;
+mod copy;
 mod dataset;
 mod define;
+mod export;
 pub mod failure;
 pub mod file;
 mod import;
 pub mod inspect;
 mod numbers;
 mod options;
+mod pipeline;
 mod population;
 mod query;
 mod report;
@@ -22,6 +25,7 @@ use clap::{CommandFactory, Parser};
 
 use args::{Args, Command};
 use failure::{Cause, Result, tell_user};
+pub use pipeline::KeyNames;
 
 /// Runs the command that the program's arguments name.
 pub fn main() -> ExitCode {
@@ -47,6 +51,8 @@ fn run(Args { connection, command }: Args) -> Result<()> {
         Command::Define(args) => define::run(&connection, &args),
         Command::Inspect(args) => inspect::run(&connection, &args),
         Command::Import(args) => import::run(&connection, &args),
+        Command::Copy(args) => copy::run(&connection, &args),
+        Command::Export(args) => export::run(&connection, &args),
         Command::Query(args) => query::run(&connection, &args),
         Command::Report(args) => report::run(&connection, &args),
         Command::Completions { shell } => {

@@ -3,7 +3,7 @@
 use signin_engine::text::canonical_decimal;
 
 /// A spreadsheet shows a longer number as 1.23457E+11, and saves it so.
-const MOST_DIGITS: usize = 11;
+pub const MOST_DIGITS: usize = 11;
 /// The characters that begin a formula. East Asian versions of Excel accept the full-width forms too.
 const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
 /// A spreadsheet that expects another separator than the comma may begin a new cell after any of these.

@@ -79,6 +79,11 @@ impl Definition {
         }
     }
 
+    /// Sets `BUCKET` or `SHARD` for all parts, unless there is no size or count.
+    pub fn give_for_each_part(&mut self, option: Opt, number: Option<u64>) {
+        self.give(option, number.iter().flat_map(|number| [Self::INDEX.into(), number.to_string()]));
+    }
+
     /// Sets an option. Without `values`, it is from now on known to be absent.
     pub fn set(&mut self, option: Opt, values: Vec<String>) {
         self.0.retain(|(known, _)| *known != option);

@@ -64,7 +64,7 @@ fn scan(server: &mut Server, primaries: &BTreeSet<&Node>, template: &[u8], found
 }
 
 /// Whether any slot is being migrated. Each primary is asked, because only the source of a migration lists it.
-fn is_moving(server: &mut Server, primaries: &BTreeSet<&Node>) -> Result<bool> {
+pub fn is_moving(server: &mut Server, primaries: &BTreeSet<&Node>) -> Result<bool> {
     if !server.is_cluster() {
         return Ok(false);
     }

@@ -9,8 +9,8 @@ mod key_pattern;
 mod options;
 mod records;
 
-pub use definition::{Definition, Split};
-pub use discovery::discover;
+pub use definition::{Definition, Split, describe, means_the_same};
+pub use discovery::{discover, is_moving};
 pub use key_pattern::{KeyPattern, fill};
 pub use options::{LayoutOptions, SplitOptions};
 pub use records::{Records, hold_to_further_records};

@@ -21,7 +21,7 @@ pub struct SplitOptions {
 impl SplitOptions {
     pub fn add_to(&self, definition: &mut Definition) {
         for (option, number) in [(Opt::Bucket, self.bucket_size), (Opt::Shard, self.shards)] {
-            definition.give(option, number.iter().flat_map(|number| [Definition::INDEX.into(), number.to_string()]));
+            definition.give_for_each_part(option, number);
         }
     }
 }

@@ -1,17 +1,14 @@
-//! Reads a file to its end, and hands its rows to the sender in batches.
+//! Reads a file to its end, and hands its rows to a sink.
 
 use indicatif::ProgressBar;
-use signin_engine::ensure;
 
 use super::args::Args;
-use super::batches::Batcher;
 use super::held_rows::HeldRows;
 use super::input::Stream;
-use super::sender::Sender;
 use super::tally::Tally;
-use super::target::Target;
 use crate::failure::{Result, failure, tell_user};
 use crate::file::{Problem, Records, Row, Rows};
+use crate::pipeline::{CheckIns, Rejection, Sink};
 
 /// A dry run lists this many bad rows, and counts the rest.
 const LISTED_BAD_ROWS: u64 = 20;
@@ -19,17 +16,13 @@ const LISTED_BAD_ROWS: u64 = 20;
 /// One pass over a file.
 pub struct Reader<'a> {
     pub args: &'a Args,
-    pub target: &'a Target,
-    /// The highest bit that a row may set. Only a dry run checks it: in an import the server does.
-    pub max_bit: Option<u64>,
     pub progress_bar: &'a ProgressBar,
-    pub sender: &'a Sender<'a>,
-    pub batcher: Batcher<'a>,
+    pub sink: &'a mut dyn Sink,
     pub tally: Tally,
 }
 
 impl Reader<'_> {
-    /// Reads until the file ends, a bad row stops it, or the sender fails.
+    /// Reads until the file ends, a bad row stops it, or the sink fails.
     pub fn read(mut self, mut records: Records<Stream>, rows: &mut Rows) -> Result<Tally> {
         let mut held = HeldRows::default();
         while let Some(record) = records.read()? {
@@ -45,8 +38,6 @@ impl Reader<'_> {
         }
         rows.days.stop_waiting_for_order();
         self.release(held, rows)?;
-        self.batcher.flush()?;
-        self.sender.send(self.batcher.take_ready())?;
         Ok(self.tally)
     }
 
@@ -59,29 +50,12 @@ impl Reader<'_> {
     }
 
     #[inline]
-    fn add(&mut self, row: &Row) -> Result<()> {
-        if let Err(error) = self.check_fit(row) {
-            return self.reject(error.into(), row.line);
-        }
-        self.tally.add(row.day);
-        self.tally.expired_rows += u64::from(self.target.is_expired(row.day));
-        self.batcher.add(row)?;
-        if self.batcher.has_ready() {
-            self.sender.send(self.batcher.take_ready())?;
-        }
-        Ok(())
-    }
-
-    /// Refuses a row that has no place in the keys.
-    #[inline]
-    fn check_fit(&self, row: &Row) -> signin_engine::Result<()> {
-        self.target.check(row)?;
-        if let Some(max_bit) = self.max_bit {
-            ensure!(
-                self.target.bit(row.user.number).is_none_or(|bit| bit <= max_bit),
-                "user {} lies past bit {max_bit} (signin.max-user-offset); use %b with --bucket-size, or --ids",
-                row.user.number
-            );
+    fn add(&mut self, Row { user, day, value, line }: &Row) -> Result<()> {
+        let days = &[*day];
+        match self.sink.add(CheckIns { user: &user.text, number: Some(user.number), days, value, line: Some(*line) }) {
+            Ok(()) => self.tally.good.add(days),
+            Err(Rejection::Misfit(error)) => self.reject(error.into(), *line)?,
+            Err(Rejection::Failed(failure)) => return Err(failure),
         }
         Ok(())
     }

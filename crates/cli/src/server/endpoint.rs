@@ -40,6 +40,21 @@ pub struct Options {
     /// How long to retry while a slot moves, a node fails over or the server answers TRYAGAIN
     #[arg(long, global = true, value_name = "SECONDS", default_value_t = 20)]
     pub(super) retry_for: u32,
+    /// Whether this is not the server of `--url`, and so must not get the password in `REDISCLI_AUTH`.
+    #[arg(skip)]
+    is_another_server: bool,
+}
+
+impl Options {
+    /// The options for the server at `url`, with its own `--cacert`, `--cert` and `--cert-key`.
+    pub fn for_another_server(&self, url: String, [cacert, cert, cert_key]: [Option<PathBuf>; 3]) -> Self {
+        Self { url, cacert, cert, cert_key, is_another_server: true, ..*self }
+    }
+
+    /// What the URL says beside the login, if it is valid.
+    pub fn address_and_database(&self) -> Option<(String, i64)> {
+        parse_url(&self.url).ok().map(|seed| (seed.addr().to_string(), seed.redis_settings().db()))
+    }
 }
 
 /// The options that lead another command to the same server.
@@ -101,7 +116,9 @@ pub struct Endpoint {
 impl Endpoint {
     pub fn new(options: &Options) -> Result<Self> {
         let mut seed = parse_url(&options.url)?.set_tcp_settings(TcpSettings::default().set_nodelay(true));
-        if let (None, Ok(password)) = (seed.redis_settings().password(), std::env::var("REDISCLI_AUTH")) {
+        if let (None, Ok(password)) = (seed.redis_settings().password(), std::env::var("REDISCLI_AUTH"))
+            && !options.is_another_server
+        {
             let login = seed.redis_settings().clone().set_password(password);
             seed = seed.set_redis_settings(login);
         }

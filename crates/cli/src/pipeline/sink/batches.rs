@@ -10,9 +10,9 @@ use signin_engine::Result;
 use signin_engine::day::Day;
 
 use super::calls::Calls;
-use super::target::{Place, Target};
+use super::target::{Place, Row};
+use super::targets::Targets;
 use super::used_ids::UsedIds;
-use crate::file::{Row, User};
 use crate::server::{Call, PackedWords};
 
 /// Rows wait for others of their day and bucket until they take this much. More makes fewer calls of shuffled rows.
@@ -32,8 +32,8 @@ pub struct Source {
     pub rows: usize,
     /// This user decides how long the roster gets, and is the likeliest to be refused.
     pub highest_user: u64,
-    /// The line of that user.
-    pub line: u64,
+    /// The line of that user, if the rows are a file's.
+    pub line: Option<u64>,
 }
 
 /// Calls that are sent together.
@@ -53,7 +53,7 @@ pub struct Batch {
 struct Group {
     users: PackedWords,
     highest_user: u64,
-    line: u64,
+    line: Option<u64>,
 }
 
 /// The latest rows, which are all one user's.
@@ -61,15 +61,16 @@ struct Group {
 struct Run {
     user: Vec<u8>,
     user_number: u64,
+    target: usize,
     /// The day and the line of each row.
-    rows: Vec<(Day, u64)>,
+    rows: Vec<(Day, Option<u64>)>,
     /// The days as a call names them. This is only a buffer.
     packed_days: PackedWords,
 }
 
 /// Takes rows, and gives batches.
 pub struct Batcher<'a> {
-    target: &'a Target,
+    targets: &'a Targets,
     calls: Calls<'a>,
     run: Run,
     groups: HashMap<Place, Group>,
@@ -81,10 +82,10 @@ pub struct Batcher<'a> {
 }
 
 impl<'a> Batcher<'a> {
-    pub fn new(target: &'a Target) -> Self {
+    pub fn new(targets: &'a Targets) -> Self {
         Self {
-            target,
-            calls: Calls::new(target),
+            targets,
+            calls: Calls::new(targets),
             run: Run::default(),
             groups: HashMap::default(),
             waiting_bytes: 0,
@@ -95,21 +96,24 @@ impl<'a> Batcher<'a> {
     }
 
     #[inline]
-    pub fn add(&mut self, row: &Row) -> Result<()> {
-        if self.target.takes_dates { self.add_to_run(row) } else { self.add_to_group(row) }
+    pub fn add(&mut self, row: Row) -> Result<()> {
+        if self.targets.get(row.target).takes_dates { self.add_to_run(row) } else { self.add_to_group(row) }
     }
 
     #[inline]
-    fn add_to_run(&mut self, row: &Row) -> Result<()> {
+    fn add_to_run(&mut self, row: Row) -> Result<()> {
+        let target = self.targets.get(row.target);
         let goes_on = self.run.rows.first().is_some_and(|(first_day, _)| {
-            self.run.user == *row.user.text
-                && self.run.rows.len() < self.target.rows_per_call
-                && self.target.is_expired(*first_day) == self.target.is_expired(row.day)
+            self.run.user == row.user
+                && self.run.target == row.target
+                && self.run.rows.len() < target.rows_per_call
+                && target.is_expired(*first_day) == target.is_expired(row.day)
         });
         if !goes_on {
             self.end_run()?;
-            row.user.text[..].clone_into(&mut self.run.user);
-            self.run.user_number = row.user.number;
+            row.user.clone_into(&mut self.run.user);
+            self.run.user_number = row.number;
+            self.run.target = row.target;
         }
         self.run.rows.push((row.day, row.line));
         Ok(())
@@ -118,19 +122,19 @@ impl<'a> Batcher<'a> {
     /// Makes a call of the run or, if it is short, adds its rows to the groups.
     fn end_run(&mut self) -> Result<()> {
         let mut run = take(&mut self.run);
-        let user = User { text: run.user[..].into(), number: run.user_number };
-        let row = |day, line| Row { user: user.clone(), day, value: b"", line };
+        let target = self.targets.get(run.target);
+        let row = |day, line| Row { user: &run.user, number: run.user_number, day, target: run.target, line };
         if let Some(&(day, line)) = run.rows.first()
-            && (run.rows.len() >= MIN_DATES || self.target.tag_per_user)
+            && (run.rows.len() >= MIN_DATES || target.tag_per_user)
         {
             run.packed_days.clear();
             run.rows.iter().for_each(|(day, _)| run.packed_days.push(&day.spelled()));
-            let place = self.target.place(&row(day, line));
-            let call = self.calls.for_user(place, &user.text, &run.packed_days)?;
+            let place = target.place(row(day, line));
+            let call = self.calls.for_user(place, &run.user, &run.packed_days)?;
             let rows = run.rows.len();
-            self.add_call(call, Source { place, is_one_user: true, rows, highest_user: user.number, line });
+            self.add_call(call, Source { place, is_one_user: true, rows, highest_user: run.user_number, line });
         } else {
-            run.rows.iter().try_for_each(|&(day, line)| self.add_to_group(&row(day, line)))?;
+            run.rows.iter().try_for_each(|&(day, line)| self.add_to_group(row(day, line)))?;
         }
         run.rows.clear();
         self.run = run;
@@ -138,20 +142,21 @@ impl<'a> Batcher<'a> {
     }
 
     #[inline]
-    fn add_to_group(&mut self, row: &Row) -> Result<()> {
-        if let Some(bit) = self.target.bit(row.user.number) {
+    fn add_to_group(&mut self, row: Row) -> Result<()> {
+        let target = self.targets.get(row.target);
+        if let Some(bit) = target.bit(row.number) {
             self.used_ids.add(bit);
         }
-        let place = self.target.place(row);
+        let place = target.place(row);
         let group = self.groups.entry(place).or_default();
         let before = group.users.memory();
-        group.users.push(&row.user.text);
+        group.users.push(row.user);
         self.waiting_bytes += group.users.memory() - before;
-        if row.user.number >= group.highest_user {
-            group.highest_user = row.user.number;
+        if row.number >= group.highest_user {
+            group.highest_user = row.number;
             group.line = row.line;
         }
-        if group.users.count() == self.target.rows_per_call {
+        if group.users.count() == target.rows_per_call {
             let full = take(group);
             self.end_group(place, &full)?;
             self.waiting_bytes -= full.users.memory();

@@ -1,4 +1,4 @@
-//! Sends batches on a thread of its own, so that the file is read while the server works.
+//! Sends batches on a thread of its own, so that the source is read while the server works.
 
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread::{Scope, ScopedJoinHandle};
@@ -7,8 +7,8 @@ use redis::from_redis_value;
 
 use super::batches::{Batch, Source};
 use super::growth::Growth;
-use super::new_parts::NewParts;
 use super::progress::Progress;
+use super::targets::Targets;
 use crate::failure::{Cause, Failure, Result, failure};
 use crate::server::Writer;
 
@@ -23,8 +23,7 @@ pub struct Delivery<'a> {
     pub dry_run: bool,
     /// `None` if rosters may grow freely.
     pub growth: Option<Growth<'a>>,
-    /// `None` if the keys have no buckets or shards.
-    pub new_parts: Option<NewParts>,
+    pub targets: &'a Targets,
     pub progress: &'a Progress,
 }
 
@@ -72,21 +71,22 @@ impl Delivery<'_> {
         if let Some(growth) = self.growth.filter(|_| !held.is_empty()) {
             return Err(growth.refusal());
         }
-        // The file may have ended long after its last batch.
+        // The source may have ended long after its last batch.
         self.writer.as_mut().map(Writer::confirm).transpose()?;
         Ok(())
     }
 
     fn write(&mut self, batch: &Batch) -> Result<()> {
         let Some(writer) = &mut self.writer else { return Ok(()) };
-        let definitions = self.new_parts.as_mut().map(|parts| parts.check(batch, writer.server())).transpose()?;
+        let definitions =
+            self.targets.check_new_parts(batch.sources.iter().map(|source| source.place), writer.server())?;
         if self.dry_run {
             return Ok(());
         }
         self.progress.acknowledged().begun = true;
-        if let Some(calls) = definitions.filter(|calls| !calls.is_empty()) {
+        if !definitions.is_empty() {
             // A login that may not define still writes the right bits, since the calls spell out every option.
-            let mut refusals = writer.write(&calls)?.answers.into_iter().filter_map(Result::err);
+            let mut refusals = writer.write(&definitions)?.answers.into_iter().filter_map(Result::err);
             refusals.find(|failure| !failure.is_denial()).map_or(Ok(()), Err)?;
         }
         let written = writer.write(&batch.calls)?;
@@ -114,5 +114,6 @@ fn with_rows(failure: Failure, source: &Source) -> Failure {
         return failure;
     }
     let whose = if source.is_one_user { "one user".into() } else { source.place.day.to_string() };
-    failure.about(format_args!("the server refused the rows of {whose}, among them line {}", source.line))
+    let line = source.line.map(|line| format!(", among them line {line}")).unwrap_or_default();
+    failure.about(format_args!("the server refused the rows of {whose}{line}"))
 }

@@ -1,4 +1,4 @@
-//! The two kinds of SIGNIN.CHECKIN call that an import sends. The reply to either is how many rows are new.
+//! The two kinds of SIGNIN.CHECKIN call that carry rows. The reply to either is how many rows are new.
 
 use std::collections::hash_map::Entry;
 
@@ -6,22 +6,23 @@ use foldhash::HashMap;
 use signin_commands::syntax::Opt;
 use signin_engine::Result;
 
-use super::target::{Place, Target};
+use super::target::Place;
+use super::targets::Targets;
 use crate::server::{Call, Opening, PackedWords};
 
 /// More openings than this are not kept, since a file may have millions of buckets.
 const MAX_OPENINGS: usize = 20_000;
 
-/// Builds the calls for one target.
+/// Builds the calls for all targets.
 pub struct Calls<'a> {
-    target: &'a Target,
-    /// By part, and by whether the day has expired.
-    openings: HashMap<(u64, bool), Opening>,
+    targets: &'a Targets,
+    /// By target and part, and by whether the day has expired.
+    openings: HashMap<(usize, u64, bool), Opening>,
 }
 
 impl<'a> Calls<'a> {
-    pub fn new(target: &'a Target) -> Self {
-        Self { target, openings: HashMap::default() }
+    pub fn new(targets: &'a Targets) -> Self {
+        Self { targets, openings: HashMap::default() }
     }
 
     /// Checks many users in on one day.
@@ -32,10 +33,11 @@ impl<'a> Calls<'a> {
 
     /// Checks one user in on many days, of which that of `place` is one. Either all have expired, or none has.
     pub fn for_user(&mut self, place: Place, user: &[u8], days: &PackedWords) -> Result<Call> {
+        let target = self.targets.get(place.target);
         let with_user = [keyword(Opt::User), user, keyword(Opt::Dates)];
-        let words = if self.target.names_users { &with_user[..] } else { &[keyword(Opt::Dates)] };
-        match self.target.tag_per_user {
-            true => Ok(self.target.opening(place, user)?.call(words, days)),
+        let words = if target.names_users { &with_user[..] } else { &[keyword(Opt::Dates)] };
+        match target.tag_per_user {
+            true => Ok(target.opening(place, user)?.call(words, days)),
             false => Ok(self.shared_opening(place)?.call(words, days)),
         }
     }
@@ -44,9 +46,10 @@ impl<'a> Calls<'a> {
         if self.openings.len() > MAX_OPENINGS {
             self.openings.clear();
         }
-        Ok(match self.openings.entry((place.part, self.target.is_expired(place.day))) {
+        let target = self.targets.get(place.target);
+        Ok(match self.openings.entry((place.target, place.part, target.is_expired(place.day))) {
             Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => entry.insert(self.target.opening(place, b"")?),
+            Entry::Vacant(entry) => entry.insert(target.opening(place, b"")?),
         })
     }
 }

@@ -3,10 +3,11 @@
 //! An import can't know ahead which buckets its file has. One whose record disagrees stops it. One that lacks the
 //! definition of the others gets it, so that applications can use it like them.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashSet;
 use signin_commands::syntax::DEFAULTS;
 
-use super::batches::Batch;
 use crate::dataset::{Definition, KeyPattern, Records};
 use crate::failure::{Result, require};
 use crate::server::{Call, Server};
@@ -27,10 +28,9 @@ impl NewParts {
         Self { key, records, in_use, defined, seen: HashSet::default() }
     }
 
-    /// Checks the parts that `batch` is the first to write, and returns the calls that define those which need it.
-    pub fn check(&mut self, batch: &Batch, server: &mut Server) -> Result<Vec<Call>> {
-        let parts = batch.sources.iter().map(|source| source.place.part);
-        let new_parts: Vec<_> = parts.filter(|part| self.seen.insert(*part)).collect();
+    /// Checks those of `parts` that were not written before, and returns the calls that define those which need it.
+    pub fn check(&mut self, parts: BTreeSet<u64>, server: &mut Server) -> Result<Vec<Call>> {
+        let new_parts: Vec<_> = parts.into_iter().filter(|part| self.seen.insert(*part)).collect();
         if new_parts.is_empty() {
             return Ok(Vec::new());
         }

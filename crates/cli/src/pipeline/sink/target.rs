@@ -1,17 +1,17 @@
-//! The keys that an import writes, and how the SIGNIN.CHECKIN calls for them begin.
+//! The keys that check-ins go to, and how the SIGNIN.CHECKIN calls for them begin.
 
 use signin_commands::syntax::{CLOCK, LAYOUT, Opt};
 use signin_commands::table::Command;
 use signin_engine::clock::Clock;
 use signin_engine::day::{Day, Span};
 use signin_engine::keys::Keys;
-use signin_engine::pattern::{Layout, Pattern};
+use signin_engine::pattern::Pattern;
 use signin_engine::shard::Shard;
 use signin_engine::text::Quoted;
-use signin_engine::{Result, ensure};
+use signin_engine::{Result, ensure, error};
 
 use crate::dataset::{Definition, KeyPattern, Split, fill};
-use crate::file::Row;
+use crate::pipeline::check_ins::CheckIns;
 use crate::server::Opening;
 
 /// What a call may cost the server, in bits set in a roster: about half a millisecond.
@@ -21,12 +21,26 @@ const HISTORY_COST: usize = 8;
 /// Finding a user in the ID map costs about this many.
 const MAP_COST: usize = 2;
 
-/// A day in one bucket or shard.
+/// One check-in that a target has accepted.
+#[derive(Clone, Copy)]
+pub struct Row<'a> {
+    pub user: &'a [u8],
+    /// 0 where users are any text.
+    pub number: u64,
+    pub day: Day,
+    /// The index of the target.
+    pub target: usize,
+    pub line: Option<u64>,
+}
+
+/// A day in one bucket or shard of one target.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Place {
     pub day: Day,
     /// The index of the bucket or shard, or 0 if there are none.
     pub part: u64,
+    /// The index of the target.
+    pub target: usize,
 }
 
 /// Patterns that are written together, and the options that they need.
@@ -42,7 +56,7 @@ impl Writes {
     }
 }
 
-/// The patterns and options that all calls of an import share. The calls spell the options out, because a guard fills
+/// The patterns and options that all calls for one `--key` share. The calls spell the options out, because a guard fills
 /// nothing in, and a new bucket has no record.
 pub struct Target {
     /// `--key`, and then each `ALSO`.
@@ -57,6 +71,7 @@ pub struct Target {
     origin: Day,
     /// The days for which every pattern has a key.
     days: Span,
+    today: Day,
     /// Whether a user's number is a bit in some roster.
     numbers_are_bits: bool,
     /// Whether the tool fills a `%u` into a hash tag. A cluster routes a call by its tag, so that can't be left to the
@@ -76,7 +91,7 @@ impl Target {
         let origin = definition.value(Opt::Origin).map(|day| clock.parse_fixed_day(day.as_bytes())).transpose();
         let origin = origin.map_err(|error| error.about("--origin"))?;
         for pattern in &patterns {
-            check_keeps_users_apart(pattern, origin)?;
+            pattern.check_tells_users_and_days(origin.is_some())?;
         }
 
         let rosters = patterns.iter().filter(|pattern| pattern.is_roster()).count();
@@ -91,6 +106,7 @@ impl Target {
             bucket_size: definition.number(Opt::Bucket),
             origin: origin.unwrap_or(Day::FIRST),
             days: patterns.iter().fold(Span::ALL, |days, pattern| days.within(pattern.parsed.days())),
+            today: clock.today(),
             numbers_are_bits: rosters > 0 && !has_map,
             tag_per_user,
             names_users: !tag_per_user || !patterns.iter().all(has_user_in_tag),
@@ -109,6 +125,15 @@ impl Target {
         self.numbers_are_bits && self.bucket_size.is_none_or(|size| size > bits)
     }
 
+    /// Each pattern, with its layout and the days that it takes.
+    pub fn patterns(&self) -> impl Iterator<Item = (&KeyPattern, Definition, Span)> {
+        self.all.patterns.iter().enumerate().map(|(index, pattern)| {
+            let first = if index == 0 { self.origin.max(self.first_kept) } else { self.origin };
+            let layout = self.all.options.only(|option| pattern.layout_options().contains(&option));
+            (pattern, layout, self.days.within(Span::new(first, self.today)))
+        })
+    }
+
     /// How many rosters each row goes into.
     pub fn roster_count(&self) -> usize {
         self.all.patterns.iter().filter(|pattern| pattern.is_roster()).count()
@@ -125,13 +150,13 @@ impl Target {
     }
 
     #[inline]
-    pub fn place(&self, row: &Row) -> Place {
+    pub fn place(&self, row: Row) -> Place {
         let part = match self.split {
             Split::Whole => 0,
-            Split::Buckets { size } => row.user.number / size,
-            Split::Shards { count } => Shard::of(&row.user.text, count).index,
+            Split::Buckets { size } => row.number / size,
+            Split::Shards { count } => Shard::of(row.user, count).index,
         };
-        Place { day: row.day, part }
+        Place { day: row.day, part, target: row.target }
     }
 
     /// Whether `KEEP` has ended for `day`, so that only the `ALSO` patterns get it.
@@ -140,29 +165,42 @@ impl Target {
         day < self.first_kept
     }
 
-    /// Refuses a row that has no place in these keys.
+    /// Refuses a day that has no place in these keys.
     #[inline]
-    pub fn check(&self, row: &Row) -> Result<()> {
-        ensure!(row.day >= self.origin, "{} is before the --origin, {}", row.day, self.origin);
+    pub fn check_day(&self, day: Day) -> Result<()> {
+        ensure!(day >= self.origin, "{day} is before the --origin, {}", self.origin);
+        ensure!(day <= self.today, "{day} is after today, which is {}", self.today);
         ensure!(
-            self.days.contains(row.day),
-            "{} has no key: the pattern names only {} to {}",
-            row.day,
+            self.days.contains(day),
+            "{day} has no key: the pattern names only {} to {}",
             self.days.first,
             self.days.last
         );
         ensure!(
-            !self.is_expired(row.day) || !self.lasting.patterns.is_empty(),
-            "{} would expire at once: the definition's KEEP leaves only the days from {}",
-            row.day,
+            !self.is_expired(day) || !self.lasting.patterns.is_empty(),
+            "{day} would expire at once: the definition's KEEP leaves only the days from {}",
             self.first_kept
         );
-        ensure!(
-            !self.tag_per_user || !row.user.text.iter().any(|byte| b"%{}".contains(byte)),
-            "the user {} has a %, {{ or }}, so it can't stand in a hash tag",
-            Quoted(&row.user.text)
-        );
         Ok(())
+    }
+
+    /// Refuses a user who has no place in these keys. Returns their number, or 0 where users are any text.
+    #[inline]
+    pub fn check_user(&self, CheckIns { user, number, .. }: CheckIns) -> Result<u64> {
+        ensure!(
+            !self.tag_per_user || !user.iter().any(|byte| b"%{}".contains(byte)),
+            "the user {} has a %, {{ or }}, so it can't stand in a hash tag",
+            Quoted(user)
+        );
+        if !self.needs_numbers() {
+            return Ok(0);
+        }
+        number.ok_or_else(|| {
+            error!(
+                "the user {} is not a whole number without leading zeros; to keep users as text, give --ids",
+                Quoted(user)
+            )
+        })
     }
 
     /// The bit of a user in a roster, if the user's number decides that.
@@ -193,21 +231,17 @@ impl Target {
     }
 }
 
-fn has_user_in_tag(pattern: &KeyPattern) -> bool {
-    !pattern.is_template && pattern.parsed.has_user() && pattern.parsed.has_field_in_tag()
-}
-
-fn check_keeps_users_apart(pattern: &KeyPattern, origin: Option<Day>) -> Result<()> {
-    let shown = pattern.quoted();
+/// Refuses a user whose `bit` would make a bitmap longer than the server allows.
+pub fn check_bit(user: u64, bit: u64, max_bit: u64) -> Result<()> {
     ensure!(
-        pattern.is_roster() || pattern.parsed.has_user(),
-        "{shown} would put all users in one history; add %u, or use a key a day, as in sign:%Y%m%d"
-    );
-    ensure!(
-        pattern.parsed.layout() != Layout::Plain || origin.is_some(),
-        "{shown} has no date fields, so it needs --origin, the day of bit 0"
+        bit <= max_bit,
+        "user {user} lies past bit {max_bit} (signin.max-user-offset); use %b with --bucket-size, or --ids"
     );
     Ok(())
+}
+
+fn has_user_in_tag(pattern: &KeyPattern) -> bool {
+    !pattern.is_template && pattern.parsed.has_user() && pattern.parsed.has_field_in_tag()
 }
 
 /// The first day of the oldest key of `pattern` that has not expired, if keys are kept for `keep` days.

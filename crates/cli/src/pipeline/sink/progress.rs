@@ -1,4 +1,4 @@
-//! What the server has acknowledged so far, which is told however the import ends.
+//! What the server has acknowledged so far, which is told however the command ends.
 
 use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,8 +10,8 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use signal_hook::{flag, low_level};
 
-use crate::failure::tell_user;
-use crate::numbers::counted;
+use crate::failure::{Failure, tell_user};
+use crate::numbers::{counted, grouped};
 
 /// Counts of the rows that the server has acknowledged.
 #[derive(Clone, Copy, Default)]
@@ -25,25 +25,45 @@ pub struct Acknowledged {
 }
 
 impl Acknowledged {
-    /// What to tell someone whose import has stopped early.
-    pub fn describe_stop(&self) -> String {
-        const ADVICE: &str = "Import the file again to finish; rows that are there already are harmless.";
+    /// For the summary.
+    pub fn describe(&self) -> String {
+        let known = format!("{} new, {} already there", grouped(self.new), grouped(self.already_there));
+        match self.sent_twice {
+            0 => known,
+            rows => format!("{known}, {} sent twice after an interruption (stored, and perhaps new)", grouped(rows)),
+        }
+    }
+
+    /// What to tell someone whose command has stopped early. `again` tells them to run it again.
+    fn describe_stop(&self, again: &str) -> String {
+        let advice = format!("{again} to finish; rows that are there already are harmless.");
         match self.new + self.already_there + self.sent_twice {
             _ if !self.begun => "Nothing was written.".into(),
-            0 => format!("Some rows may have been written. {ADVICE}"),
-            rows => format!("The server acknowledged {}, and may have written more. {ADVICE}", counted(rows, "row")),
+            0 => format!("Some rows may have been written. {advice}"),
+            rows => format!("The server acknowledged {}, and may have written more. {advice}", counted(rows, "row")),
         }
     }
 }
 
 /// The counts, shared by the sender and the thread that waits for a signal.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Progress {
+    /// The words that tell someone to run the command again.
+    again: &'static str,
     acknowledged: Arc<Mutex<Acknowledged>>,
     interrupted: Arc<AtomicBool>,
 }
 
 impl Progress {
+    pub fn new(again: &'static str) -> Self {
+        Self { again, acknowledged: Arc::default(), interrupted: Arc::default() }
+    }
+
+    /// Adds to a failure what was written before it.
+    pub fn explain(&self, failure: Failure) -> Failure {
+        Failure { message: format!("{failure}\n{}", self.acknowledged().describe_stop(self.again)), ..failure }
+    }
+
     /// From now on, Ctrl-C and SIGTERM say what was written before they end the process.
     pub fn report_on_signal(&self, bar: ProgressBar) -> io::Result<()> {
         let mut signals = Signals::new([SIGINT, SIGTERM])?;
@@ -56,7 +76,7 @@ impl Progress {
                 // The lock is kept to the end, so that no first write can follow "Nothing was written".
                 let acknowledged = progress.lock();
                 bar.finish_and_clear();
-                tell_user(format_args!("Interrupted. {}", acknowledged.describe_stop()));
+                tell_user(format_args!("Interrupted. {}", acknowledged.describe_stop(progress.again)));
                 low_level::emulate_default_handler(signal).ok();
             }
         });

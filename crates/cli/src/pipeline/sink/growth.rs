@@ -11,16 +11,17 @@ use indicatif::DecimalBytes;
 use redis::Value;
 
 use super::batches::{Batch, Source};
-use super::target::{Place, Target};
+use super::target::Place;
+use super::targets::Targets;
 use super::used_ids::BLOCK_BITS;
 use crate::failure::{Failure, Result, failure};
 use crate::numbers::counted;
 use crate::server::{Call, Server};
 
 /// Any import may take this much more than its rows justify.
-const TOLERATED_BYTES: u64 = 128_000_000;
+pub const TOLERATED_BYTES: u64 = 128_000_000;
 /// What one row justifies. That is a day on which one user in 8,000 comes.
-const BYTES_PER_ROW: u64 = 1000;
+pub const BYTES_PER_ROW: u64 = 1000;
 /// A roster may be this many times as long as the ranges of IDs that the file uses.
 const MAX_SPREAD: u64 = 64;
 /// A roster may be this long wherever its users lie, since many systems count their IDs from ten million.
@@ -34,7 +35,7 @@ struct Length {
 
 /// The growth that the batches so far would cause.
 pub struct Growth<'a> {
-    target: &'a Target,
+    targets: &'a Targets,
     /// The server itself refuses to grow a roster past this bit.
     max_bit: u64,
     /// For each day and bucket, the roster of each pattern.
@@ -48,9 +49,9 @@ pub struct Growth<'a> {
 
 impl<'a> Growth<'a> {
     /// `None` if no row can cost more than it justifies.
-    pub fn watch(target: &'a Target, max_bit: Option<u64>) -> Option<Self> {
-        target.has_rosters_over(8 * BYTES_PER_ROW).then(|| Self {
-            target,
+    pub fn watch(targets: &'a Targets, max_bit: Option<u64>) -> Option<Self> {
+        targets.first().has_rosters_over(8 * BYTES_PER_ROW).then(|| Self {
+            targets,
             max_bit: max_bit.unwrap_or(u64::MAX),
             rosters: HashMap::default(),
             bytes: 0,
@@ -67,7 +68,8 @@ impl<'a> Growth<'a> {
         for source in &batch.sources {
             let lengths = self.rosters.get_mut(&source.place).expect("every roster was measured");
             self.rows += source.rows as u64;
-            let Some(bit) = self.target.bit(source.highest_user).filter(|bit| *bit <= self.max_bit) else { continue };
+            let bit = self.targets.get(source.place.target).bit(source.highest_user);
+            let Some(bit) = bit.filter(|bit| *bit <= self.max_bit) else { continue };
             for length in lengths {
                 let added = (bit / 8 + 1).saturating_sub(length.after);
                 length.after += added;
@@ -82,7 +84,7 @@ impl<'a> Growth<'a> {
 
     /// Whether the rows so far justify the growth so far.
     pub fn is_justified(&self) -> bool {
-        let patterns = self.target.roster_count() as u64;
+        let patterns = self.targets.first().roster_count() as u64;
         let beyond_rows = self.bytes.saturating_sub(self.rows * patterns * BYTES_PER_ROW);
         self.bytes <= TOLERATED_BYTES || beyond_rows.max(self.bytes_for_outliers()) <= TOLERATED_BYTES
     }
@@ -92,13 +94,13 @@ impl<'a> Growth<'a> {
         let (source, _) = self.highest.expect("only a row makes a roster grow");
         failure!(
             File,
-            "{} would make the rosters grow by {}, because each is as long as its highest user, such as {} on line {}. \
+            "{} would make the rosters grow by {}, because each is as long as its highest user, such as {}{}. \
              For large or sparse IDs give --ids, or cut the users into buckets with %b and a small --bucket-size. \
              If that memory is meant, give --allow-sparse",
             counted(self.rows, "row"),
             DecimalBytes(self.bytes),
             source.highest_user,
-            source.line
+            source.line.map(|line| format!(" on line {line}")).unwrap_or_default()
         )
     }
 
@@ -117,7 +119,7 @@ impl<'a> Growth<'a> {
         for place in batch.sources.iter().map(|source| source.place) {
             if let Entry::Vacant(entry) = self.rosters.entry(place) {
                 entry.insert(Vec::new());
-                for name in self.target.roster_names(place)? {
+                for name in self.targets.get(place.target).roster_names(place)? {
                     places.push(place);
                     calls.push(Call::keyed(&[b"STRLEN", &name[..]]));
                 }

@@ -1,0 +1,23 @@
+//! The way from a source of check-ins to a [`Sink`], which `import`, `copy` and `export` share.
+//!
+//! | command | source | sink |
+//! | --- | --- | --- |
+//! | `import` | a file | [`Output`]: keys of any layout, or a bitmap for each value |
+//! | `copy` | [`StoredKeys`] of any layout | [`Output`], and then digests to compare |
+//! | `export` | [`StoredKeys`] | a file |
+
+mod bar;
+mod check_ins;
+mod clock;
+mod count;
+mod key_scan;
+mod piles;
+mod ranges;
+mod sink;
+mod source;
+
+pub use check_ins::{CheckIns, Rejection, Sink};
+pub use count::Count;
+pub use piles::Piles;
+pub use sink::{KeyOptions, KeyWriter, Outcome, Output, Progress, Request, SplitPattern, Target};
+pub use source::{Faults, KeyNames, RangeOptions, StoredKeys};

@@ -1,0 +1,28 @@
+//! Writes check-ins to a server: rows → calls → batches → the server.
+
+mod batches;
+mod calls;
+mod destination;
+mod distinct_values;
+mod events;
+mod growth;
+mod keys;
+mod new_parts;
+mod options;
+mod outcome;
+mod output;
+mod progress;
+mod sender;
+mod split_pattern;
+mod target;
+mod targets;
+mod used_ids;
+mod values;
+
+pub use keys::KeyWriter;
+pub use options::{KeyOptions, Request};
+pub use outcome::Outcome;
+pub use output::Output;
+pub use progress::Progress;
+pub use split_pattern::SplitPattern;
+pub use target::Target;

@@ -1,0 +1,262 @@
+"""`copy` and `export` keep every check-in, from any layout to any other."""
+
+import csv
+import io
+import json
+import threading
+from datetime import UTC, date, datetime, timedelta
+
+import pytest
+
+from tests.cli.layouts import LAYOUTS, Layout, exported, stored
+from tests.cli.tool import BAD_FILE, FIRST_DAY, UNREACHABLE, USAGE, bits, checkins, define, load, run, start
+from tests.harness import Cluster, wait_for
+
+DIFFERS = 6
+# The days reach over the end of a year and over a leap day.
+PAIRS = {(str(user), day - timedelta(400 - user % 5 * 20)) for user, day in checkins(3, range(0, 900, 7))}
+MONTHS, ROSTERS, MAPPED = LAYOUTS["months"], LAYOUTS["rosters"], LAYOUTS["map"]
+
+
+def copy(url, source: Layout, destination: Layout, *options, **settings):
+    words = [*source.options("a", "--from-"), *destination.options("b")]
+    return run(url, "copy", *words, *options, **settings)
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with Cluster() as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def empty_cluster(cluster):
+    for node in cluster.primaries:
+        node.call("FLUSHALL")
+    return cluster
+
+
+@pytest.mark.parametrize("source", LAYOUTS)
+def test_any_layout_becomes_any_other(server, source):
+    LAYOUTS[source].write(server.client(), "a", PAIRS)
+    assert exported(server.url, *LAYOUTS[source].options("a")) == PAIRS
+    for name, destination in LAYOUTS.items():
+        words = [*LAYOUTS[source].options("a", "--from-"), *destination.options(f"to-{name}")]
+        summary = run(server.url, "copy", *words).stdout
+        assert f"{len(PAIRS):,} new, 0 already there" in summary
+        assert f"hold the same {len(PAIRS):,} check-ins" in summary
+        assert stored(server.client(), destination, f"to-{name}", PAIRS)
+
+
+@pytest.mark.parametrize("source", ["months", "tagged years", "rosters", "buckets", "shards"])
+def test_on_a_cluster(empty_cluster, source):
+    client = empty_cluster.client()
+    LAYOUTS[source].write(client, "a", PAIRS)
+    assert exported(empty_cluster.url, *LAYOUTS[source].options("a")) == PAIRS
+    for name in ["tagged years", "buckets", "shards"]:
+        words = [*LAYOUTS[source].options("a", "--from-"), *LAYOUTS[name].options(f"to-{name}")]
+        assert "hold the same" in run(empty_cluster.url, "copy", *words).stdout
+        assert stored(client, LAYOUTS[name], f"to-{name}", PAIRS)
+
+
+def test_between_two_servers_with_passwords_of_their_own(spawn, empty_cluster):
+    old = spawn()
+    MONTHS.write(old.client(), "a", PAIRS)
+    copy(empty_cluster.url, MONTHS, LAYOUTS["buckets"], "--from-url", old.url)
+    assert stored(empty_cluster.client(), LAYOUTS["buckets"], "b", PAIRS)
+
+    new = spawn()
+    new.call("CONFIG", "SET", "requirepass", "secret")
+    words = ["copy", "--from-url", old.url, "--from-key", "a:%u:%Y%m", "--key", "a:%u:%Y%m"]
+    assert "hold the same" in run(new.url, *words, env={"REDISCLI_AUTH": "secret"}).stdout
+    assert "cmdstat_auth" not in old.info("commandstats")
+    old.call("CONFIG", "SET", "requirepass", "other")
+    assert "--from-url" in run(new.url, *words, env={"REDISCLI_AUTH": "secret"}, code=UNREACHABLE).stderr
+
+
+def test_definitions_say_the_layouts_and_also_is_compared(server):
+    define(server.url, "a:%u:%Y", "--first-bit 1")
+    load(server.url, sorted(PAIRS), key="a:%u:%Y")
+    define(server.url, "b:%F", "--ids b:ids --also c:%u:%Y%m")
+    summary = run(server.url, "copy", "--from-key", "a:%u:%Y", "--key", "b:%F").stdout
+    assert "'a:%u:%Y' with FIRSTBIT 1" in summary
+    assert summary.count("hold the same") == 2
+    assert exported(server.url, "--key", "b:%F") == PAIRS
+    assert stored(server.client(), MONTHS, "c", PAIRS)
+    refusal = run(server.url, "copy", "--from-key", "a:%u:%Y", "--from-first-bit", 0, "--key", "d:%F", code=USAGE)
+    assert "recorded with FIRSTBIT 1" in refusal.stderr
+
+
+def test_a_second_run_catches_up_and_tells_what_only_the_destination_has(server):
+    MONTHS.write(server.client(), "a", PAIRS)
+    copy(server.url, MONTHS, ROSTERS)
+    first, last = min(day for _, day in PAIRS), max(day for _, day in PAIRS)
+    MONTHS.write(server.client(), "a", {("1", first), ("1", last)})
+    ROSTERS.write(server.client(), "b", {("2", first), ("2", FIRST_DAY), ("2", datetime.now(UTC).date())})
+    summary = copy(server.url, MONTHS, ROSTERS).stdout
+    assert f"2 new, {len(PAIRS):,} already there" in summary
+    assert f"share {len(PAIRS) + 2:,} check-ins" in summary
+    assert f"3 check-ins that only the destination has, on 3 days from {first}" in summary
+    assert "missing" not in summary
+
+
+def test_a_source_that_changes_meanwhile_is_noticed(server):
+    """The day has as many users on both sides, so only the users themselves can tell."""
+    MONTHS.write(server.client(), "a", {("1", FIRST_DAY), ("2", FIRST_DAY)})
+    words = [*MONTHS.options("a", "--from-"), *ROSTERS.options("b")]
+    server.call("CLIENT", "PAUSE", 60_000, "WRITE")
+    process = start(server.url, "copy", *words)
+    wait_for(lambda: server.info("clients")["blocked_clients"] == 1, "the copy's first write")
+    change = threading.Thread(target=server.client().eval, args=(SWAP_USER, 0))
+    change.start()
+    wait_for(lambda: server.info("clients")["blocked_clients"] == 2, "the change to the source")
+    server.call("CLIENT", "UNPAUSE")
+    change.join()
+    summary, error = process.communicate()
+    assert process.returncode == DIFFERS, summary + error
+    assert f"1 check-in that only the source has, on {FIRST_DAY}" in summary
+    assert f"1 check-in that only the destination has, on {FIRST_DAY}" in summary
+    assert "run the copy again" in error
+
+
+SWAP_USER = "redis.call('RENAME', 'a:2:202501', 'a:3:202501')"
+
+
+@pytest.mark.parametrize("layout", ["months", "days", "buckets", "map"])
+def test_a_range(server, layout):
+    LAYOUTS[layout].write(server.client(), "a", PAIRS)
+    wanted = {(user, day) for user, day in PAIRS if date(2023, 12, 30) <= day <= date(2024, 2, 29)}
+    days = ["--from", "2023-12-30", "--to", "2024-02"]
+    assert exported(server.url, *LAYOUTS[layout].options("a"), *days) == wanted
+    assert f"the same {len(wanted):,} check-ins" in copy(server.url, LAYOUTS[layout], ROSTERS, *days).stdout
+    assert stored(server.client(), ROSTERS, "b", wanted)
+    assert run(server.url, "export", *LAYOUTS[layout].options("a"), "--from", "today").stdout == "user,day\n"
+
+
+def test_many_pages_and_blocks(server):
+    pairs = {(str(user), FIRST_DAY + timedelta(user % 3)) for user in [*range(5000), *range(2_097_100, 2_097_200)]}
+    load(server.url, sorted(pairs), key="r:%F")
+    for source, destination in [("r:%F", "h:%u:%Y"), ("h:%u:%Y", "m:%F --ids ids"), ("m:%F", "s:%F")]:
+        run(server.url, "copy", "--from-key", source, "--key", *destination.split())
+    assert exported(server.url, "--key", "s:%F") == pairs
+
+
+def test_bits_that_stand_for_no_day_stop_the_copy_before_it_writes(server):
+    LAYOUTS["months from bit 1"].write(server.client(), "a", PAIRS)
+    before = bits(server)
+    error = copy(server.url, MONTHS, ROSTERS, code=BAD_FILE).stderr
+    assert "give --from-first-bit 1" in error
+    assert "Nothing was written" in error
+    assert "give --first-bit 1" in run(server.url, "export", *MONTHS.options("a"), code=BAD_FILE).stderr
+    assert "bad rows" in copy(server.url, MONTHS, ROSTERS, "--dry-run", code=BAD_FILE).stderr
+    assert bits(server) == before
+
+
+def test_rows_without_a_place_can_be_left_out(server):
+    later = datetime.now(UTC).date() + timedelta(3)
+    good = {("7", FIRST_DAY), ("7", later - timedelta(4))}
+    LAYOUTS["days"].write(server.client(), "a", {*good, ("007", FIRST_DAY), ("ann", FIRST_DAY), ("7", later)})
+    server.call("SET", "a:blob", "x" * 5000)
+    server.call("HSET", "a:profile", "name", "ann")
+    copy(server.url, LAYOUTS["days"], ROSTERS, code=BAD_FILE)
+    result = copy(server.url, LAYOUTS["days"], ROSTERS, "--skip-bad-rows")
+    for cause in ["'007' is not a whole number", "give --ids", "after today", "'a:blob' is too long"]:
+        assert cause in result.stderr
+    assert "4 bad rows" in result.stdout
+    assert "hold the same 2 check-ins" in result.stdout
+    assert stored(server.client(), ROSTERS, "b", good)
+
+
+def test_a_wrong_bucket_size_or_pattern_is_refused(server):
+    LAYOUTS["buckets"].write(server.client(), "a", PAIRS)
+    words = ["copy", "--key", "b:%F", "--from-key"]
+    assert "--from-bucket-size" in run(server.url, *words, "a:{b%b}:%F", code=USAGE).stderr
+    refusal = run(server.url, *words, "a:{b%b}:%F", "--from-bucket-size", 50, code=BAD_FILE)
+    assert "is --from-bucket-size right?" in refusal.stderr
+    assert "--from-origin" in run(server.url, *words, "a:%u", code=USAGE).stderr
+    for pattern in ["x:%F", "x:%u:%Y"]:
+        assert "no key matches" in run(server.url, *words, pattern, code=USAGE).stderr
+        assert run(server.url, "export", "--key", pattern, code=USAGE).stdout == ""
+
+
+def test_a_copy_never_writes_into_its_source(server):
+    MONTHS.write(server.client(), "a", PAIRS)
+    before = bits(server)
+    words = ["copy", "--from-key", "a:%u:%Y%m", "--key", "a:%u:%Y%m", "--first-bit", 1]
+    for url in [[], ["--from-url", server.url], ["--from-url", server.url.replace("127.0.0.1", "localhost")]]:
+        assert "names keys of the source" in run(server.url, *words, *url, code=USAGE).stderr
+    assert bits(server) == before
+    assert "hold the same" in run(f"{server.url}/1", *words, "--from-url", server.url).stdout
+
+
+def test_keys_of_a_narrower_pattern_are_not_taken_for_users(server):
+    MONTHS.write(server.client(), "a", PAIRS)
+    for _ in range(2):
+        summary = run(server.url, "copy", "--from-key", "a:%u:%Y%m", "--key", "a:{%u}:%Y%m").stdout
+        assert f"hold the same {len(PAIRS):,} check-ins" in summary
+
+
+def test_forgotten_users_are_not_read(server):
+    MAPPED.write(server.client(), "a", PAIRS)
+    server.call("SIGNIN.FORGET", "a:%F", "USER", "7", "IDS", "a:ids")
+    assert exported(server.url, *MAPPED.options("a")) == {pair for pair in PAIRS if pair[0] != "7"}
+
+
+ODD_USERS = [
+    *["=1+1", "+1", "@a", "x;=1", "x;'=1", "007", "1.10", "42.0", "1.02E+16", "12345678901234567890", "NULL"],
+    *["'a", "'007", " a ", 'a"b', "a,b", "a\nb", "a\r\n=b", "a\tb", "a\0", '="7"', "张三", "user", "%d{x}*"],
+]
+
+
+@pytest.mark.parametrize("layout", ["map", "months"])
+def test_importing_an_export_gives_the_same_users(server, layout):
+    pairs = {(user, FIRST_DAY + timedelta(days)) for user in ODD_USERS for days in (0, 40)}
+    LAYOUTS[layout].write(server.client(), "a", pairs)
+    options = LAYOUTS[layout].options("a")
+    text = run(server.url, "export", *options).stdout
+    cells = {row["user"] for row in csv.DictReader(io.StringIO(text, newline=""))}
+    assert {"'=1+1", "'007", "'12345678901234567890", "x;'=1", "张三"} <= cells
+    run(server.url, "import", *MAPPED.options("b"), stdin=text)
+    assert stored(server.client(), MAPPED, "b", pairs)
+
+    assert exported(server.url, *options) == pairs
+    lines = run(server.url, "export", *options, "--format", "jsonl").stdout.split("\n")[:-1]
+    assert sorted((row["user"], date.fromisoformat(row["day"])) for row in map(json.loads, lines)) == sorted(pairs)
+
+
+def test_a_user_who_is_not_text_is_copied_but_not_mangled(server):
+    server.client(decode_responses=False).setbit(b"a:\xff:202501", 0, 1)
+    assert "not UTF-8" in run(server.url, "export", *MONTHS.options("a"), code=BAD_FILE).stderr
+    assert "hold the same 1 check-in" in copy(server.url, MONTHS, MAPPED).stdout
+
+
+def test_a_failed_export_leaves_the_earlier_file(server, tmp_path):
+    ROSTERS.write(server.client(), "a", {("1", FIRST_DAY)})
+    path = tmp_path / "out.csv"
+    assert "Wrote 1 row" in run(server.url, "export", "--key", "a:%F", "--output", path).stdout
+    run(server.url, "export", "--key", "misspelt:%F", "--output", path, code=USAGE)
+    assert list(tmp_path.iterdir()) == [path]
+    assert path.read_text() == f"user,day\n1,{FIRST_DAY}\n"
+
+
+@pytest.mark.parametrize("event", ["shrinking", "lost connection"])
+def test_a_scan_neither_repeats_nor_misses_keys(server, event):
+    """The export waits for its reader, and so stands in the middle of its scan."""
+    client = server.client()
+    client.eval("for user = 1, 5000 do redis.call('SET', 'a:' .. user .. ':202501', '\\255\\255\\255') end", 0)
+    client.execute_command("DEBUG", "POPULATE", 300_000, "other")
+    process = start(server.url, "export", *MONTHS.options("a"))
+    header = process.stdout.readline()
+    if event == "shrinking":
+        client.eval("for key = 0, 299999 do redis.call('DEL', 'other:' .. key) end", 0)
+        table = lambda: client.memory_stats()["db.0"]["overhead.hashtable.main"]  # noqa: E731
+        wait_for(lambda: table() < 1_000_000, "the table to shrink")
+    else:
+        client.client_kill_filter(_type="normal", skipme=True)
+    rows = (header + process.stdout.read()).splitlines()[1:]
+    if event == "shrinking":
+        assert process.wait() == 0
+        assert len(rows) == len(set(rows)) == 5000 * 24
+    else:
+        assert process.wait() == UNREACHABLE
+        assert "if the server restarted" in process.stderr.read()
