@@ -7,7 +7,18 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from tests.bench import clickhouse, definitions, fairness, interfaces, population, rewards, summaries, user, user_shapes
+from tests.bench import (
+    cli_copy,
+    clickhouse,
+    definitions,
+    fairness,
+    interfaces,
+    population,
+    rewards,
+    summaries,
+    user,
+    user_shapes,
+)
 from tests.bench.race import Table
 from tests.bench.wire import Wire
 from tests.harness import Cluster, Server
@@ -29,6 +40,9 @@ SUITES: dict[str, list[Callable[[Server, Wire], Table]]] = {
     "summaries": [summaries.twelve, summaries.waits, summaries.write_costs],
     "summaries-replica": [summaries.on_a_replica],
     "summaries-history": [summaries.longer_history],
+    "export": [cli_copy.export],
+    "copy": [cli_copy.copy],
+    "copy-no-module": [cli_copy.copy_without_module],
     "clients": [interfaces.compare],
     "clickhouse": [partial(clickhouse.compare, share=share) for share in (0.25, 0.001)],
 }

@@ -9,12 +9,12 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from tests.cli.layouts import LAYOUTS, Layout, exported, stored
-from tests.cli.tool import BAD_FILE, FIRST_DAY, UNREACHABLE, USAGE, bits, checkins, define, load, run, start
+from tests.cli.tool import BAD_FILE, FIRST_DAY, NO_MODULE, UNREACHABLE, USAGE, bits, checkins, define, load, run, start
 from tests.harness import Cluster, wait_for
 
 DIFFERS = 6
 # The days reach over the end of a year and over a leap day.
-PAIRS = {(str(user), day - timedelta(400 - user % 5 * 20)) for user, day in checkins(3, range(0, 900, 7))}
+PAIRS = {(str(user), day - timedelta(400 - user % 5 * 20)) for user, day in checkins(3, range(0, 400, 7), days=24)}
 MONTHS, ROSTERS, MAPPED = LAYOUTS["months"], LAYOUTS["rosters"], LAYOUTS["map"]
 
 
@@ -57,6 +57,30 @@ def test_on_a_cluster(empty_cluster, source):
         words = [*LAYOUTS[source].options("a", "--from-"), *LAYOUTS[name].options(f"to-{name}")]
         assert "hold the same" in run(empty_cluster.url, "copy", *words).stdout
         assert stored(client, LAYOUTS[name], f"to-{name}", PAIRS)
+
+
+@pytest.mark.parametrize("on_cluster", [False, True])
+def test_without_the_module(closing, spawn, on_cluster):
+    servers = closing(Cluster(module=None)) if on_cluster else spawn(module=None)
+    client = servers.client()
+    MONTHS.write(client, "a", PAIRS)
+    source = MONTHS.options("a", "--from-")
+    for name in ["buckets", "tagged years", *([] if on_cluster else ["rosters", "days"])]:
+        assert "hold the same" in run(servers.url, "copy", *source, *LAYOUTS[name].options(name)).stdout
+        assert stored(client, LAYOUTS[name], name, PAIRS)
+        assert exported(servers.url, *LAYOUTS[name].options(name)) == PAIRS
+        source = LAYOUTS[name].options(name, "--from-")
+    assert "ID map" in copy(servers.url, MONTHS, LAYOUTS["shards"], code=NO_MODULE).stderr
+
+
+def test_an_id_map_is_read_from_a_replica_without_the_module(server):
+    replica = server.replica(module=None)
+    with replica:
+        LAYOUTS["shards"].write(server.client(), "a", PAIRS)
+        server.sync(replica)
+        assert exported(replica.url, "--key", "a:{s%b}:%F") == PAIRS
+        run(server.url, "copy", "--from-url", replica.url, "--from-key", "a:{s%b}:%F", "--key", "b:%F")
+    assert stored(server.client(), ROSTERS, "b", PAIRS)
 
 
 def test_between_two_servers_with_passwords_of_their_own(spawn, empty_cluster):
@@ -107,7 +131,7 @@ def test_a_source_that_changes_meanwhile_is_noticed(server):
     server.call("CLIENT", "PAUSE", 60_000, "WRITE")
     process = start(server.url, "copy", *words)
     wait_for(lambda: server.info("clients")["blocked_clients"] == 1, "the copy's first write")
-    change = threading.Thread(target=server.client().eval, args=(SWAP_USER, 0))
+    change = threading.Thread(target=server.client().rename, args=("a:2:202501", "a:3:202501"))
     change.start()
     wait_for(lambda: server.info("clients")["blocked_clients"] == 2, "the change to the source")
     server.call("CLIENT", "UNPAUSE")
@@ -117,9 +141,6 @@ def test_a_source_that_changes_meanwhile_is_noticed(server):
     assert f"1 check-in that only the source has, on {FIRST_DAY}" in summary
     assert f"1 check-in that only the destination has, on {FIRST_DAY}" in summary
     assert "run the copy again" in error
-
-
-SWAP_USER = "redis.call('RENAME', 'a:2:202501', 'a:3:202501')"
 
 
 @pytest.mark.parametrize("layout", ["months", "days", "buckets", "map"])

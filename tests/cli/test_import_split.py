@@ -8,7 +8,7 @@ from datetime import timedelta
 import pytest
 
 from tests.cli.layouts import exported, shard
-from tests.cli.tool import BAD_FILE, FIRST_DAY, USAGE, bits, checkins, define, run
+from tests.cli.tool import BAD_FILE, FIRST_DAY, NO_MODULE, USAGE, bits, checkins, define, run
 from tests.harness import Cluster
 from tests.harness.cluster import slot_of
 
@@ -76,6 +76,16 @@ def test_each_event_gets_its_own_keys(server, key, options, place):
     assert "values:    buy, lesson, login" in events(server.url, EVENTS, key, *options).stdout
     assert bits(server) == {bit for row in EVENTS for bit in place(*row)}
     assert f" 0 new, {len(EVENTS):,} already there" in events(server.url, sorted(EVENTS), key, *options).stdout
+
+
+def test_without_the_module(spawn):
+    server = spawn(module=None)
+    events(server.url, EVENTS, "ev:%v:%F", "--tz", "UTC")
+    users(server.url, [(1, "DE"), (2, "DE")])
+    users(server.url, [(1, "FR")])
+    rosters = {(f"ev:{event}:{day}", user) for user, day, event in EVENTS}
+    assert bits(server) == rosters | {("country:FR", 1), ("country:DE", 2)}
+    assert "ID map" in users(server.url, [("ann", "pro")], "plan:%v", "--ids", "ids", code=NO_MODULE).stderr
 
 
 def test_a_value_stays_text_and_keeps_its_slot(closing):
