@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from tests.cli.report_page import Report
-from tests.cli.tool import BUCKETED, FIRST_DAY, ROSTER, USAGE, checkins, load, run
+from tests.cli.tool import BUCKETED, FIRST_DAY, ROSTER, USAGE, as_file, checkins, load, run
 from tests.support.clock import noon_zone
 
 
@@ -122,7 +122,10 @@ def test_names_stay_text_and_nothing_is_fetched(server):
     markup = "<script>x</script><img src=x>"
     key = markup + ":%F"
     load(server.url, [(markup, FIRST_DAY)], "--ids", "ids", key=key)
-    report = Report(server.url, "--ids", "ids", "--title", markup, "--levels", f"{markup}:1", key=key)
+    server.call("SET", markup, b"\xff")
+    names = ["--title", markup, "--levels", f"{markup}:1", "--filter", markup, "--split", markup, "--funnel", key]
+    report = Report(server.url, "--ids", "ids", *names, key=key)
+    assert report.tables["groups"][1][0] == report.tables["group-activity"][0][1] == markup
     assert report.tables["top"][0][1] == f"User {markup}"
     assert report.tables["tiers"][0][0].startswith(markup)
     assert report.files["top-streaks.csv"][1][1] == report.files["tiers.csv"][1][0] == markup
@@ -225,9 +228,50 @@ def test_a_file_has_one_value_a_cell(server):
 
 def test_names_stay_text_in_a_file(server):
     load(server.url, on_days([0], users=["=1+1", "007", '"a,""b""#%41"', "张三"]), "--ids", "ids")
-    files = Report(server.url, "--ids", "ids", "--levels", "@top:1").files
+    server.call("SET", "+1", b"\xff")
+    files = Report(server.url, "--ids", "ids", "--levels", "@top:1", "--split", "+1").files
+    assert files["groups.csv"][1][0] == files["group-activity.csv"][0][1] == "'+1"
     assert sorted(row[1] for row in files["top-streaks.csv"][1:]) == ["'007", "'=1+1", 'a,"b"#%41', "张三"]
     assert files["tiers.csv"][1][0] == "'@top"
+
+
+def test_all_of_many_groups_are_in_the_table_and_the_largest_are_drawn(server):
+    """So many groups of so many days are more than the module counts in one call."""
+    load(server.url, on_days([0, 1, 99], users=range(256)))
+    keys = [f"first:{size}" for size in range(1, 257)]
+    server.client().mset({key: (2**256 - 2 ** (255 - index)).to_bytes(32) for index, key in enumerate(keys)})
+    report = Report(server.url, "--by", "day", "--split", *keys)
+    assert [row[:2] for row in report.tables["groups"][1:-1]] == [[key, key.removeprefix("first:")] for key in keys]
+    assert report.tables["group-activity"][0][1:] == keys[-8:]
+    assert "The chart has the 8 largest groups" in report.text
+
+
+def test_groups_and_funnels_of_shards(server):
+    shards = ["--ids", "ids:{s%b}", "--shards", 3]
+    for event, users in {"visit": "abcdef", "buy": "fed"}.items():
+        run(server.url, "import", "--key", event + ":{s%b}:%F", *shards, stdin=as_file(on_days([0], users)))
+    run(server.url, "query", "STORE", "buy:{s%b}:%F", "buyers:{s%b}", "DAYS", FIRST_DAY, FIRST_DAY, 1, 1)
+    report = Report(server.url, "--funnel", "buy:{s%b}:%F", "--split", "buyers:{s%b}", key="visit:{s%b}:%F")
+    assert [row[3] for row in report.tables["funnel"][1:]] == ["6", "3", "3", "3"]
+    assert "the last within 7 days of the first" in report.text
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--split", "paid", "piad"], "no key matches SPLIT 'piad'"),
+        (["--split", *["paid"] * 257], "at most 256"),
+        (["--funnel", "by:%F"], "no key matches STEP 'by:%F'"),
+        (["--funnel", *[ROSTER] * 8], "at most 7"),
+        (["--funnel", ROSTER, "--within", 366], "--within"),
+        (["--within", 3], "--funnel"),
+        (["--lang", "fr"], "en, zh"),
+    ],
+)
+def test_wrong_options_are_refused(server, options, message):
+    load(server.url, [(1, FIRST_DAY)])
+    server.call("SET", "paid", b"\xff")
+    assert message in run(server.url, "report", "--key", ROSTER, "--output", "-", *options, code=USAGE).stderr
 
 
 def test_empty_days(server, tmp_path):

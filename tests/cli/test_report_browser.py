@@ -3,12 +3,13 @@
 import re
 import shutil
 from datetime import timedelta
+from itertools import takewhile
 
 import pytest
 from playwright.sync_api import sync_playwright
 
 from tests.cli.report_page import Report, csv_rows
-from tests.cli.tool import FIRST_DAY, checkins, load
+from tests.cli.tool import FIRST_DAY, ROSTER, checkins, load
 from tests.harness import Server
 
 # Without these, Chromium calls its maker's services.
@@ -16,9 +17,10 @@ OFFLINE = ["--disable-quic", "--disable-background-networking", "--disable-compo
 PHONE = 390
 # A4 is 21 cm wide, and a CSS inch has 96 pixels.
 A4_WITHIN_MARGINS = int((21 - 2 * 1.5) / 2.54 * 96)
-CHARTS = ["activity", "stickiness", "frequency", "lifecycle"]
+CHARTS = ["activity", "group-activity", "group-retention", "stickiness", "frequency", "lifecycle"]
 PAIRS = [pair for pair in checkins(1, users=range(400), days=120) if not 50 <= (pair[1] - FIRST_DAY).days < 53]
-OPTIONS = ["--levels", "=1+1:1,007:20", "--to", FIRST_DAY + timedelta(115)]
+GROUPS = {"test:a": b"\x55" * 50, "test:a_group_whose_name_is_much_too_long_for_a_phone": b"\xaa" * 50}
+OPTIONS = ["--levels", "=1+1:1,007:20", "--to", FIRST_DAY + timedelta(115), "--split", *GROUPS, "--funnel", "buy:%F"]
 
 
 @pytest.fixture(scope="module")
@@ -26,6 +28,8 @@ def reports():
     """A report with every part, in each language."""
     with Server() as server:
         load(server.url, PAIRS)
+        load(server.url, PAIRS[::20], key="buy:%F")
+        server.client().mset(GROUPS)
         return {language: Report(server.url, *OPTIONS, "--lang", language) for language in ("en", "zh")}
 
 
@@ -65,9 +69,14 @@ def tips(page):
     return [" ".join(text.split()) for text in page.evaluate(script)]
 
 
+def drawn_table(report, chart):
+    """A chart's own table, without the heat map of the groups that may follow it."""
+    return list(takewhile(lambda row: row[0] != "Group", report.tables[chart]))
+
+
 def tip_for(report, chart, index):
     """What the chart must say of one row of its table."""
-    headings, *rows = report.tables[chart]
+    headings, *rows = drawn_table(report, chart)
     name, *values = rows[index]
     title = f"Days {name}" if chart == "frequency" else name
     return " ".join(
@@ -80,7 +89,7 @@ def middle_of_row(page, report, chart, index):
     plot = page.locator(f"#{chart} svg")
     plot.scroll_into_view_if_needed()
     box = plot.bounding_box()
-    rows = len(report.tables[chart]) - 1
+    rows = len(drawn_table(report, chart)) - 1
     return box["x"] + box["width"] * (index + 0.5) / rows, box["y"] + box["height"] / 2
 
 
@@ -91,7 +100,7 @@ def test_every_chart_gives_its_values_on_hover_and_as_a_table(visit, reports):
     for chart in CHARTS:
         page.mouse.move(*middle_of_row(page, reports["en"], chart, 7))
         assert tips(page) == [tip_for(reports["en"], chart, 7)]
-        table = page.locator(f"#{chart} table")
+        table = page.locator(f"#{chart} details table")
         assert not table.is_visible()
         page.click(f"#{chart} summary")
         assert table.is_visible()
@@ -129,6 +138,13 @@ def test_the_marks_are_where_the_axis_puts_their_values(visit, reports):
     assert page.evaluate(script, "frequency") == pytest.approx(users, abs=0.2)
     peaks = [max(int(row[column]) for row in reports["en"].tables["activity"][1:]) for column in (3, 2, 1)]
     assert page.evaluate(script, "activity") == pytest.approx(peaks, abs=0.5)
+
+
+def test_the_bands_of_a_funnel_are_as_wide_as_their_shares(visit, reports):
+    widths = visit().eval_on_selector_all(".band i", "all => all.map(i => i.offsetWidth / i.parentNode.offsetWidth)")
+    shares = [float(row[4]) for row in reports["en"].files["funnel.csv"][1:]]
+    assert len(shares) == 6
+    assert widths == pytest.approx(shares, abs=0.01)
 
 
 def test_every_table_downloads(visit, reports):
@@ -189,7 +205,7 @@ CROWDED_AXES = """() => [...document.querySelectorAll(".axis")].filter(axis => {
     const boxes = labels.map(label => label.getBoundingClientRect());
     return boxes.length < 2 || boxes.slice(1).some((box, index) => box.left < boxes[index].right + 2);
 }).map(axis => axis.textContent)"""
-LABELS = "h1, .headline b, .axis span, .grid span, .legend, .bars"
+LABELS = "h1, .headline b, .axis span, .grid span, .legend, .bars, .funnel, .step"
 
 
 @pytest.mark.parametrize("language", ["en", "zh"])
@@ -259,5 +275,5 @@ def test_the_chinese_page_has_no_english(visit, reports):
         "[aria-label], [data-size]", "all => all.map(element => element.ariaLabel ?? element.dataset.size)"
     )
     text = " ".join([page.title(), page.text_content("body"), *attributes, str(list(reports["zh"].files.values()))])
-    without_keys = re.sub(r"\w+:[\w%]+", "", text, flags=re.ASCII)
+    without_keys = re.sub("|".join([ROSTER, "buy:%F", *reversed(GROUPS)]), "", text)
     assert set(re.findall(r"[A-Za-z][A-Za-z0-9-]*", without_keys)) == {"CSV", "L30", "UTC", "signin-cli"}

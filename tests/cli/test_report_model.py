@@ -4,7 +4,7 @@ import random
 import re
 from collections import Counter
 from datetime import timedelta
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 import pytest
 
@@ -16,7 +16,7 @@ DAYS = 150
 # Nobody comes on these days. The second gap is longer than a month.
 GAPS = {*range(30, 44), *range(80, 115)}
 USERS = range(300)
-BITMAPS = {"paid": {user for user in USERS if user % 3}, "bots": set(USERS[::7])}
+BITMAPS = {"paid": {user for user in USERS if user % 3}, "bots": set(USERS[::7]), "early": set(USERS[:120])}
 WEEKDAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 
 
@@ -35,6 +35,8 @@ def made_up_history():
 
 
 CHECKINS, SIGNUPS = made_up_history()
+# Some check-ins lead to a purchase, a few days later.
+PURCHASES = [(user, day + timedelta(user % 9)) for user, day in CHECKINS[::11]]
 
 
 @pytest.fixture(scope="module")
@@ -43,6 +45,7 @@ def server():
         for roster, tag in {ROSTER: "", BUCKETED: ":{b%b}"}.items():
             load(server.url, CHECKINS, key=roster)
             load(server.url, SIGNUPS, key=f"signup{tag}:%F")
+            load(server.url, PURCHASES, key=f"buy{tag}:%F")
         for name, users in BITMAPS.items():
             for user in users:
                 server.call("SETBIT", name, user, 1)
@@ -51,9 +54,10 @@ def server():
 
 
 class Model:
-    """One random choice of options, and what its report must show."""
+    """One random choice of options, and what its report must show of those of its audience who are in `group`."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, group=USERS):
+        self.seed = seed
         chance = random.Random(seed)
         self.first = FIRST_DAY + timedelta(chance.randrange(-10, DAYS - 10))
         self.last = self.first + timedelta(chance.randrange(chance.choice([10, 60, DAYS])))
@@ -66,7 +70,7 @@ class Model:
         if tag:
             self.options += ["--bucket-size", BUCKET_SIZE]
 
-        audience = set(USERS)
+        audience = set(group)
         if chance.random() < 0.4:
             self.options += ["--filter", f"paid{tag}"]
             audience &= BITMAPS["paid"]
@@ -76,9 +80,17 @@ class Model:
         self.has_signups = chance.random() < 0.3
         if self.has_signups:
             self.options += ["--cohort", f"signup{tag}:%F"]
+        self.groups = {name + tag: BITMAPS[name] for name in chance.sample(sorted(BITMAPS), chance.choice([0, 1, 3]))}
+        if self.groups:
+            self.options += ["--split", *self.groups]
+        self.steps = [chance.choice([self.key, f"buy{tag}:%F"]) for _ in range(chance.randrange(4))]
+        self.within = chance.choice([0, 3, 20])
+        if self.steps:
+            self.options += ["--funnel", *self.steps, "--within", self.within]
         # The model never sees a day after the last.
         self.checkins = {(user, day) for user, day in CHECKINS if user in audience and day <= self.last}
         self.signups = {(user, day) for user, day in SIGNUPS if user in audience and day <= self.last}
+        self.purchases = {(user, day) for user, day in PURCHASES if user in audience and day <= self.last}
 
     def active(self, first, last):
         return {user for user, day in self.checkins if first <= day <= last}
@@ -174,6 +186,20 @@ class Model:
         means = [f"{returned[column] / size:.1%} {returned[column]} of {size}" for column, size in sizes.items()]
         return [*rows[-26:], ["Mean", *means]] if rows else []
 
+    def funnel(self):
+        """The users at each step, from every way through the steps as (user, first day, latest day)."""
+        ways = {(user, day, day) for user, day in self.checkins if day >= self.first}
+        yield len({user for user, _, _ in ways})
+        for previous, step in pairwise([self.key, *self.steps]):
+            events = self.checkins if step == self.key else self.purchases
+            ways = {
+                (user, first, day)
+                for user, first, latest in ways
+                for day in (first + timedelta(n) for n in range(self.within + 1))
+                if (user, day) in events and (day > latest if step == previous else day >= latest)
+            }
+            yield len({user for user, _, _ in ways})
+
     def tiers(self):
         ranks = Counter(sum(days >= level for level in self.levels) for days in self.days_by_user(30).values())
         return [ranks[rank] for rank in range(3) if rank or self.levels[0] > 1]
@@ -218,6 +244,39 @@ def test_figures_are_the_models(model, report):
     assert [list(filter(None, row)) for row in report.tables["retention"][1:]] == model.retention()
     assert column(report, "tiers", 2) == model.tiers()
     assert [(row[1], int(row[3].split()[0])) for row in report.tables["top"]] == model.top()
+
+
+def test_groups_are_the_models(model, report):
+    assert [row[0] for row in report.tables["groups"][1:-1]] == list(model.groups)
+    days_since_launch = max(((model.last - day).days + 1 for _, day in model.checkins), default=1)
+    for row, (key, users) in enumerate(model.groups.items(), start=1):
+        group = Model(model.seed, users)
+        counts = [len(group.active(model.first, model.last)), *(len(group.days_by_user(n)) for n in (1, 7, 30))]
+        month = group.days_by_user(30)
+        stickiness = month.total() / (len(month) * min(30, days_since_launch) or 1)
+        assert report.tables["groups"][row] == [key, *map(str, counts), f"{stickiness:.1%}"]
+        daily = [len(group.active(day, day)) for day in model.days()]
+        assert column(report, "group-activity", row, heading_rows=1) == daily
+
+        means = group.retention()[-1][1:] if group.retention() else []
+        tables = report.tables["group-retention"]
+        shown = next((cells[2:] for cells in tables if cells[0] == key), [])
+        assert list(filter(None, shown)) == means
+        drawn = [cells[row] for cells in takewhile(lambda cells: cells[0] != "Group", tables[1:])]
+        assert list(filter(None, drawn)) == [mean.split()[0] for mean in means]
+
+
+def test_funnels_are_the_models(model, report):
+    def percent(part, whole):
+        return f"{part / whole:.1%}" if whole else ""
+
+    expected = []
+    for name, users in ({"All users": USERS, **model.groups} if model.steps else {}).items():
+        counts = list(Model(model.seed, users).funnel())
+        for step, (roster, count) in enumerate(zip([model.key, *model.steps], counts, strict=True)):
+            shares = [percent(count, counts[0]), percent(count, counts[step - 1]) if step else ""]
+            expected.append([name, str(step + 1), roster, str(count), *shares])
+    assert report.tables["funnel"][1:] == expected
 
 
 def test_figures_agree_with_each_other(model, report):

@@ -2,17 +2,20 @@
 
 use std::path::PathBuf;
 
+use signin_commands::syntax::{MAX_KEYS, Opt};
 use signin_engine::day::Weekday;
 use signin_engine::tiers::Tiers;
 
 use super::language::Language;
+use crate::failure::{Result, require};
 use crate::options::{DayOptions, checked};
 use crate::population;
 
 const EXAMPLES: &str = "\
 Examples:
   signin-cli report --key 'sign:%Y%m%d' --output report.html
-  signin-cli report --key 'sign:{b%b}:%Y%m%d' --from today-90 --filter 'paid:{b%b}'";
+  signin-cli report --key 'sign:{b%b}:%Y%m%d' --from today-90 --filter 'paid:{b%b}'
+  signin-cli report --key 'visit:%F' --funnel 'lesson:%F' 'buy:%F' --split test:a test:b";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -61,6 +64,16 @@ pub struct Options {
     /// Leave out users in this bitmap; may be repeated
     #[arg(long, value_name = "KEY")]
     pub exclude: Vec<String>,
+    /// Compare the users in these bitmaps side by side, such as the arms of an A/B test
+    #[arg(long, value_name = "KEY", num_args = 1..)]
+    pub split: Vec<String>,
+    /// Draw a funnel from --key through the rosters of these later steps
+    #[arg(long, value_name = "PATTERN", num_args = 1..)]
+    pub funnel: Vec<String>,
+    /// The days that a user has from the funnel's first step to its last
+    #[arg(long, value_name = "DAYS", default_value_t = 7, requires = "funnel")]
+    #[arg(value_parser = clap::value_parser!(u64).range(0..=365))]
+    pub within: u64,
     /// The roster's ID map [default: as recorded]
     #[arg(long, value_name = "KEY")]
     pub ids: Option<String>,
@@ -71,6 +84,14 @@ pub struct Options {
 }
 
 impl Options {
+    /// Fails if `--split` or `--funnel` has more values than the module takes.
+    pub fn check_counts(&self) -> Result<()> {
+        require!(self.split.len() <= MAX_KEYS, Usage, "--split takes at most {MAX_KEYS} bitmaps");
+        let most_steps = Opt::Step.syntax().most;
+        require!(self.funnel.len() <= most_steps, Usage, "--funnel takes at most {most_steps} steps after --key");
+        Ok(())
+    }
+
     /// Whether the report is about all users of the roster.
     pub fn is_about_everyone(&self) -> bool {
         self.filter.is_empty() && self.exclude.is_empty()

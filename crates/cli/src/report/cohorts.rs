@@ -12,12 +12,13 @@ use crate::numbers::share;
 use crate::options::option;
 
 /// A table with more columns than this is hard to read.
-const MAX_PERIODS: usize = 12;
+pub const MAX_PERIODS: usize = 12;
 
 /// A row of RETENTION: the period's name, the size of its cohort, and who returned in each later period.
 type Row = (String, u64, Vec<Option<u64>>);
 
 /// The retention table.
+#[derive(Default)]
 pub struct Cohorts {
     /// The cohorts, oldest first. A period in which nobody joined has no row.
     pub rows: Vec<Cohort>,
@@ -67,6 +68,12 @@ impl Cohorts {
     pub fn read(source: &mut Source, range: &Range) -> Result<Self> {
         let rows = range.ask_by_period(source, Command::Retention, &[Self::options(source)])?;
         Self::from_reply(range, rows)
+    }
+
+    /// The same for each of the groups that `split` names. It is empty if the range has no period.
+    pub fn read_groups(source: &mut Source, range: &Range, split: &[String]) -> Result<Vec<Self>> {
+        let tables = range.ask_by_period(source, Command::Retention, &[Self::options(source), split.to_vec()])?;
+        tables.into_iter().map(|rows| Self::from_reply(range, rows)).collect()
     }
 
     /// What RETENTION is asked.

@@ -5,7 +5,9 @@ use signin_commands::table::Command;
 
 use super::activity::{Activity, MONTH, days_up_to};
 use super::cohorts::Cohorts;
+use super::funnel;
 use super::gaps::Gaps;
+use super::groups::{self, Group};
 use super::lifecycle::{self, Period};
 use super::range::Range;
 use super::source::Source;
@@ -28,6 +30,10 @@ pub struct Figures {
     /// The users who checked in on exactly 1, 2, … of the last 30 days.
     pub frequency: Vec<u64>,
     pub streaks: Streaks,
+    /// The users who reach each step of the funnel, if there is one.
+    pub funnel: Vec<u64>,
+    /// The groups of `--split`, in its order.
+    pub groups: Vec<Group>,
 }
 
 impl Figures {
@@ -43,6 +49,8 @@ impl Figures {
             zone: zone.map(|zone| if zone.is_empty() { "UTC" } else { zone }.into()),
             users: source.over(Command::Active, range.days, &[])?,
             gaps: Gaps::read(source, &range, &activity)?,
+            funnel: funnel::read(source, range.days, &[])?,
+            groups: groups::read(source, &range, activity.recent_days)?,
             activity,
             cohorts: Cohorts::read(source, &range)?,
             lifecycle: lifecycle::read(source, &range)?,

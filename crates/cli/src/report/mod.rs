@@ -5,7 +5,9 @@ mod args;
 mod cohorts;
 mod dates;
 mod figures;
+mod funnel;
 mod gaps;
+mod groups;
 mod language;
 mod lifecycle;
 mod page;
@@ -53,12 +55,24 @@ pub fn run(connection: &server::Options, args: &Args) -> Result<()> {
 
 /// Connects, reads every figure and makes the page.
 pub fn render(connection: &server::Options, args: &Options) -> Result<Report> {
+    args.check_counts()?;
     // These requests are never sent. They tell the population every key and setting that the report will use.
     let cohort_options = [option(Opt::Cohort, &args.cohort), option(Opt::WeekStart, &args.week_start)];
-    let samples = [
+    let mut samples = vec![
         source::request(args, Command::Retention, &[&"today", &"today"], &cohort_options)?,
         source::request(args, Command::Tiers, &[&"today", &"today"], &[option(Opt::Levels, &args.levels)])?,
     ];
+    if !args.funnel.is_empty() {
+        samples.push(source::request(
+            args,
+            Command::Funnel,
+            &[&"today", &"today"],
+            &[option(Opt::Step, &args.funnel)],
+        )?);
+    }
+    if !args.split.is_empty() {
+        samples.push(source::request(args, Command::Active, &[&"today", &"today"], &[groups::split(&args.split)])?);
+    }
     let mut given = Definition::default();
     args.days.add_to(&mut given);
     given.give(Opt::WeekStart, &args.week_start);

@@ -52,4 +52,4 @@ pub use retention::Retention;
 pub use rows::Rows;
 pub use scores::Score;
 pub use segment::Condition;
-pub use split::{PerGroup, check_split_size};
+pub use split::{MAX_SPLIT_VALUES, PerGroup, check_split_size};

@@ -15,7 +15,7 @@ use crate::source::{Input, Source, cost, pace};
 use crate::{Result, ensure};
 
 /// The most values that all groups of a split have together. This keeps the counts and the reply under 16 MB.
-const MAX_VALUES: usize = 250_000;
+pub const MAX_SPLIT_VALUES: usize = 250_000;
 
 /// An answer for each key of the split, in their order. Without a split, it is the one answer.
 pub type PerGroup<T> = Vec<T>;
@@ -28,8 +28,8 @@ pub(super) fn append(totals: &mut PerGroup<Vec<u64>>, more: PerGroup<Vec<u64>>) 
 /// Refuses a split into so many `groups` if each has too many `values`.
 pub fn check_split_size(groups: usize, values: usize) -> Result<()> {
     ensure!(
-        groups * values <= MAX_VALUES,
-        "SPLIT: {groups} keys with {values} values each are over the limit of {MAX_VALUES} values in all; give fewer \
+        groups * values <= MAX_SPLIT_VALUES,
+        "SPLIT: {groups} keys with {values} values each are over the limit of {MAX_SPLIT_VALUES} values in all; give fewer \
          keys at a time, or ask for fewer days"
     );
     Ok(())

@@ -95,6 +95,37 @@ phrases! {
         "按最近 30 天内的签到天数统计用户。";
     days_heading() => "Days", "天数";
 
+    // Groups.
+    groups() => "Groups", "分组对比";
+    about_groups() =>
+        "Each group's users in the whole report, and its figures on the last day. A user may be in several groups, or \
+         in none.",
+        "各组在整个报表期间的用户数，以及最后一天的指标。一位用户可能属于多个分组，也可能不属于任何分组。";
+    group() => "Group", "分组";
+    everyone() => "All users", "全部用户";
+    group_activity() => "Daily active by group", "各组日活跃用户";
+    about_group_activity() => "Each group's distinct users on each day.", "各组每天的去重用户数。";
+    group_retention() => "Retention by group", "各组留存";
+    about_group_retention(unit) =>
+        "The share of each group's new users who checked in 1, 2, 3… {unit}s later, over all its cohorts.",
+        "各组所有同期群的新用户中，在此后第 1、2、3……{unit}签到的比例。";
+    largest_groups(count) => "The chart has the {count} largest groups.", "图中只显示最大的 {count} 个分组。";
+
+    // The funnel.
+    funnel() => "Funnel", "转化漏斗";
+    about_funnel(window) =>
+        "Users who took these steps in order, the last within {window} of the first.",
+        "按顺序完成以下各步的用户，最后一步距第一步不超过 {window}。";
+    about_same_day_funnel() => "Users who took these steps on one day.", "在同一天内完成以下各步的用户。";
+    open_window(date) =>
+        "Steps after {date} are not counted, so users who began shortly before then have had less time.",
+        "{date}之后的行为未计入，因此临近这一天才开始的用户可用的时间较短。";
+    step() => "Step", "步骤";
+    roster() => "Roster", "键名模板";
+    share_of_first() => "Of the first step", "总转化率";
+    share_of_previous() => "Of the step before", "较上一步转化率";
+    went_on(share) => "{share} went on", "{share} 进入下一步";
+
     // Retention.
     retention() => "Retention by cohort", "同期群留存";
     about_retention(unit) =>

@@ -1,5 +1,7 @@
 //! The report's charts: the table behind each, and how it is drawn.
 
+use std::cmp::Reverse;
+
 use signin_engine::day::{Day, Span};
 use signin_engine::period::By;
 
@@ -7,11 +9,12 @@ use super::chart::{Chart, Series, Shape};
 use super::table::{Table, Value};
 use crate::report::activity::{days_up_to, last_values};
 use crate::report::figures::Figures;
+use crate::report::groups::Group;
 use crate::report::language::Language;
 use crate::report::lifecycle::Period;
 
 /// The colours of the style sheet, in the order in which series take them.
-pub const COLORS: [&str; 8] = ["blue", "teal", "amber", "purple", "red", "sky", "olive", "grey"];
+pub const COLORS: [&str; 8] = ["blue", "teal", "amber", "purple", "red", "sky", "olive", "brown"];
 
 /// Lines of DAU, WAU and MAU.
 pub fn activity(language: Language, figures: &Figures) -> Chart {
@@ -70,6 +73,43 @@ pub fn lifecycle(language: Language, figures: &Figures) -> Chart {
             Series { is_below: true, ..Series::new(5, "grey") },
         ],
         labels: periods.iter().map(|period| language.period(by, period.first)).enumerate().collect(),
+        gaps: Vec::new(),
+    }
+}
+
+/// The groups that get a line, which are all or the largest, in their own order. Each has the colour of its place.
+pub fn drawn(groups: &[Group]) -> Vec<&Group> {
+    let mut indexes: Vec<_> = (0..groups.len()).collect();
+    indexes.sort_by_key(|index| Reverse(groups[*index].users));
+    indexes.truncate(COLORS.len());
+    indexes.sort();
+    indexes.into_iter().map(|index| &groups[index]).collect()
+}
+
+/// A line of each group's DAU.
+pub fn group_activity(language: Language, figures: &Figures) -> Chart {
+    let column = |group: &Group| (group.key.clone(), group.dau.iter().copied().map(Value::Count).collect());
+    let columns: Vec<_> = drawn(&figures.groups).into_iter().map(column).collect();
+    by_day(language, figures, "group-activity", language.group_activity(), &columns)
+}
+
+/// A line of each group's mean retention, over the periods that any cohort has finished.
+pub fn group_retention(language: Language, figures: &Figures) -> Chart {
+    let by = figures.range.by;
+    let groups = drawn(&figures.groups);
+    let periods = 0..figures.cohorts.means.iter().flatten().count();
+    let row = |period: usize| {
+        let means = groups.iter().map(|group| group.cohorts.means.get(period).copied().flatten());
+        let shares = means.map(|mean| mean.map_or(Value::Empty, |cell| Value::Share(cell.share())));
+        [Value::Text(language.later_period(by, period + 1))].into_iter().chain(shares).collect()
+    };
+    let headings = [language.unit_heading(by)].into_iter().chain(groups.iter().map(|group| group.key.clone()));
+    Chart {
+        title: language.group_retention(),
+        table: Table::new(language, "group-retention-chart", headings, periods.clone().map(row)),
+        shape: Shape::Lines,
+        series: colored(groups.len()),
+        labels: periods.map(|period| (period, language.later_period(by, period + 1))).collect(),
         gaps: Vec::new(),
     }
 }

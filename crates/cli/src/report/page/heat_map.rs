@@ -6,6 +6,7 @@ use signin_engine::period::By;
 use super::table::{CellText, Table, Value};
 use crate::numbers::{grouped, percent};
 use crate::report::cohorts::{Cell, Cohort, Cohorts};
+use crate::report::figures::Figures;
 use crate::report::language::Language;
 
 /// A table with more cohorts than this is hard to read.
@@ -35,6 +36,10 @@ pub struct HeatMap<'a> {
     rows: Vec<Row<'a>>,
     /// How many of the first rows only the file has.
     pub hidden_rows: usize,
+    /// Whether the rows' cells are means too, each over a number of users that must be shown with it.
+    rows_are_means: bool,
+    /// The name of the last row.
+    footer: String,
     means: &'a [Option<Cell>],
 }
 
@@ -56,7 +61,31 @@ impl<'a> HeatMap<'a> {
             heading: language.cohort(),
             rows: cohorts.rows.iter().map(row).collect(),
             hidden_rows: cohorts.rows.len().saturating_sub(MOST_COHORTS),
+            rows_are_means: false,
+            footer: language.mean(),
             means: &cohorts.means,
+        }
+    }
+
+    /// A row for each group, with the means of its cohorts.
+    pub fn of_groups(language: Language, figures: &'a Figures) -> Self {
+        let rows = figures.groups.iter().map(|group| Row {
+            name: Value::Text(group.key.clone()),
+            finished: true,
+            size: group.cohorts.rows.iter().map(|cohort| cohort.size).sum(),
+            cells: &group.cohorts.means,
+        });
+        let means = &figures.cohorts.means;
+        Self {
+            language,
+            by: figures.range.by,
+            name: "group-retention",
+            heading: language.group(),
+            rows: rows.collect(),
+            hidden_rows: 0,
+            rows_are_means: true,
+            footer: language.everyone(),
+            means: &means[..means.iter().flatten().count()],
         }
     }
 
@@ -79,7 +108,7 @@ impl<'a> HeatMap<'a> {
                 .collect()
         };
         let rows = self.rows.iter().map(|row| values(row.name.clone(), Value::Count(row.size), row.cells));
-        let means = values(Value::Text(language.mean()), Value::Empty, self.means);
+        let means = values(Value::Text(self.footer.clone()), Value::Empty, self.means);
         Table::new(language, self.name, headings, rows.chain([means]))
     }
 

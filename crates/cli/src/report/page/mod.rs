@@ -6,6 +6,8 @@
 mod bars;
 mod chart;
 mod charts;
+mod funnels;
+mod groups;
 mod headlines;
 mod heat_map;
 mod table;
@@ -18,6 +20,7 @@ use super::args::Options;
 use super::figures::Figures;
 use super::language::Language;
 use bars::{Distribution, Ranking};
+use funnels::Funnels;
 use headlines::Change;
 use heat_map::HeatMap;
 
@@ -48,6 +51,14 @@ impl<'a> Page<'a> {
 
     fn ranking(&self) -> Ranking<'a> {
         Ranking { language: self.language, top: &self.figures.streaks.top }
+    }
+
+    /// The description of a chart of the groups, which says so if some have no line.
+    fn about_group_chart(&self, description: String) -> String {
+        if self.figures.groups.len() <= charts::COLORS.len() {
+            return description;
+        }
+        description + self.language.space() + &self.language.largest_groups(charts::COLORS.len())
     }
 
     /// A sentence on the days without check-ins, if there are any.
