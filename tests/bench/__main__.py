@@ -13,6 +13,7 @@ from tests.bench import (
     definitions,
     fairness,
     interfaces,
+    no_module,
     population,
     rewards,
     summaries,
@@ -43,6 +44,7 @@ SUITES: dict[str, list[Callable[[Server, Wire], Table]]] = {
     "export": [cli_copy.export],
     "copy": [cli_copy.copy],
     "copy-no-module": [cli_copy.copy_without_module],
+    "no-module": [no_module.targets],
     "clients": [interfaces.compare],
     "clickhouse": [partial(clickhouse.compare, share=share) for share in (0.25, 0.001)],
 }

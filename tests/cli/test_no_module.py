@@ -41,6 +41,8 @@ QUERIES = [
     "TOP 25 DAY 2025-01-27 GRACE",
     f"SEGMENT DAYS {RANGE} 3 9",
     f"SCAN DAYS {RANGE} 15 inf COUNT 40",
+    "STREAKS DAY 2025-01-27 BY week MIN 3 GAP 1",
+    f"TOP 9 RANGE {RANGE}",
 ]
 # Each layout's key, the options that define it, and the text of a user.
 LAYOUTS = {
@@ -95,6 +97,43 @@ def test_every_query_has_the_modules_answer(twins, layout):
         assert found == expected, query
 
 
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_ranks_funnels_and_splits_have_the_modules_answer(twins, layout):
+    """The rosters of single days serve as bitmaps of users. The batch is more than one loan of rosters takes."""
+    key, _, text = LAYOUTS[layout]
+    one, other = (
+        key.replace("%F", day).replace("%Y%m%d", day.replace("-", "")) for day in ("2025-01-20", "2025-01-21")
+    )
+    users = f"USERS 200 {' '.join(text(user) for user in range(200, 400))}"
+    for query in [
+        f"RANK {users} DAY 2025-01-27 GAP 1 FILTER {one}",
+        f"RANK USER {text(5)} RANGE {RANGE}",
+        f"FUNNEL {RANGE} STEP {key} STEP {key} WITHIN 3 SPLIT 2 {one} {other}",
+        f"TREND {RANGE} ANYOF 2 {one} {other}",
+    ]:
+        expected, found = (table(server.url, key, query) for server in twins)
+        assert found == expected, query
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_an_export_has_the_same_rows(twins, layout):
+    expected, found = (run(server.url, "export", "--key", LAYOUTS[layout][0]).stdout for server in twins)
+    assert found == expected
+    assert len(found.splitlines()) > len(PAIRS) - 100
+
+
+def test_users_are_listed_without_fetching_the_maps_index(server, closing):
+    """A user's part of the index is any of them, so each page of a large map would fetch them all."""
+    replica = closing(server.replica(module=None))
+    users = [id_maps.identifier(index) for index in range(9000)]
+    load(server.url, [(user, FIRST_DAY) for user in users], "--ids", "sign:ids")
+    server.call("DEL", *server.call("KEYS", "sign:ids@*index*"))
+    server.sync(replica)
+    assert run(replica.url, "export", "--key", ROSTER).stdout.splitlines()[1:] == [
+        f"{user},{FIRST_DAY}" for user in users
+    ]
+
+
 def test_the_report_is_the_same_page(twins):
     expected, found = (run(server.url, "report", "--key", "app:{s%b}:%F", "-o", "-").stdout for server in twins)
     assert found == expected
@@ -115,6 +154,7 @@ def test_long_and_ragged_rosters_are_read_in_windows(server, plain, seed):
         f"ACTIVE {days} FILTER paid EXCLUDE bots",
         f"RETENTION {days} NEW AFTER 1,2",
         "TOP 5 DAY 2025-01-12 REST tue,thu",
+        f"RANK USERS 150 {' '.join(map(str, chance.sample(range(5_000_000), 150)))} RANGE {days} FILTER paid",
         f"STORE kept DAYS {days} 1 2 EXCLUDE bots",
         f"STORE paid DAYS {days} 1 inf FILTER paid",
     ]:
@@ -203,8 +243,9 @@ def test_refusals_are_the_modules(server, plain):
 
 
 def test_an_id_map_is_not_written(plain):
-    error = load(plain.url, [("ann", FIRST_DAY)], "--ids", "sign:ids", code=NO_MODULE).stderr
-    assert "ID map 'sign:ids' needs the signin module" in error
+    for options in ([], ["--dry-run"]):
+        error = load(plain.url, [("ann", FIRST_DAY)], "--ids", "sign:ids", *options, code=NO_MODULE).stderr
+        assert "ID map 'sign:ids' needs the signin module" in error
     assert plain.call("DBSIZE") == 0
 
 

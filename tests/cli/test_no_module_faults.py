@@ -48,6 +48,17 @@ def test_a_roster_that_vanishes_is_not_half_counted(plain, closing, returns):
     assert wire.tripped
 
 
+def test_a_filter_that_is_replaced_is_not_half_used(plain, closing):
+    """The new one is as long, and begins alike."""
+    first, second = fill(plain)
+    plain.call("SET", "paid:{b}", b"\xff" * SIZE)
+    replacement = b"\xff" * 200_000 + b"\x0f" * (SIZE - 200_000)
+    wire = closing(Tripwire(plain, "GETRANGE", 7, lambda: plain.call("SET", "paid:{b}", replacement)))
+    expected = (first | second) & int.from_bytes(replacement)
+    assert rows(wire.url, f"{ACTIVE} FILTER paid:{{b}}", key=KEY) == [{"users": expected.bit_count()}]
+    assert wire.tripped
+
+
 def test_check_ins_during_a_read_do_not_make_it_begin_again(plain, closing):
     first, second = fill(plain)
     wire = closing(Tripwire(plain, "GETRANGE", MIDWAY, lambda: plain.call("SETRANGE", FIRST, 0, b"\xff" * 100)))

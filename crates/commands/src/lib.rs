@@ -29,7 +29,7 @@ mod enrolment;
 pub mod keyspace;
 pub mod log;
 mod map_plan;
-mod map_store;
+pub mod map_store;
 pub mod memory;
 pub mod options;
 pub mod record;

@@ -100,6 +100,8 @@ pub struct Wanted<'a> {
     pub user: User<'a>,
     /// The users of a batch; otherwise empty.
     pub batch: &'a [User<'a>],
+    /// The indexes of those among them who are read in these rosters.
+    pub queue: &'a [u32],
     pub check: Option<&'a dyn RosterCheck>,
 }
 
@@ -150,6 +152,13 @@ pub trait Source: Bitmaps {
     #[inline]
     fn longest_piece(&self) -> usize {
         1 << (usize::BITS - 1)
+    }
+
+    /// The most users of a batch that may be read in one loan of rosters. A source that fetches their bytes has a page
+    /// in memory for each user and roster.
+    #[inline]
+    fn most_users_in_a_loan(&self) -> usize {
+        usize::MAX
     }
 
     /// Says that nothing which is still to be read depends on the keys that were read so far. Otherwise the query is

@@ -3,9 +3,6 @@
 //! A check-in needs the length of each key before it writes, and the old bits after. So that this takes three pipelines
 //! for thousands of calls, and not several for each, a call may be run up to three times; see [`Purpose`].
 
-use std::cell::RefCell;
-use std::rc::Rc;
-
 use redis::Value;
 use signin_commands::declaration::Effect;
 use signin_commands::reply::Reply;
@@ -16,12 +13,9 @@ use signin_engine::source::finish_now;
 use signin_engine::{Error, error};
 
 use crate::bit_writes::{self, BitWrite};
-use crate::hashes::Hashes;
-use crate::keyspace::{Fetched, Guesses, Known, Purpose};
-use crate::lengths::Lengths;
-use crate::link::{Broken, Link, Remote};
-use crate::sparse::Sparse;
-use crate::strings::Strings;
+use crate::keyspace::{Fetched, Guesses, Purpose};
+use crate::known::Known;
+use crate::link::{Broken, Link};
 use crate::values;
 
 /// The calls of a group have about so many words, which bounds the keys and bits that it keeps in memory.
@@ -66,18 +60,7 @@ pub fn run(link: &mut dyn Link, context: &Context, calls: &[Call]) -> Result<Vec
     let mut answers = Vec::with_capacity(calls.len());
     while answers.len() < calls.len() {
         let group = first_group(&calls[answers.len()..]);
-        let checks_in = group[0].command == Command::CheckIn;
-        let known = Known {
-            remote: Remote::new(link),
-            has_slots: context.is_cluster,
-            checks_in,
-            hashes: Hashes::default(),
-            lengths: Lengths::default(),
-            strings: Strings::default(),
-            map_parts: Strings::default(),
-            sparse: Sparse::new(checks_in),
-            blank: RefCell::new(Rc::new([0_u8; 0])),
-        };
+        let known = Known::new(link, context.is_cluster, group[0].command == Command::CheckIn);
         answers.extend(run_group(&known, context, group));
         known.remote.check()?;
     }

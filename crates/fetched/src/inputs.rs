@@ -1,5 +1,7 @@
 //! The bitmaps that a report goes over. Only a window of each is in memory, and the windows move with the blocks.
 
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -13,8 +15,9 @@ use crate::ranges::{self, Extract, MAX_PIPELINE, MAX_RANGE};
 
 /// The most bytes in the windows of all inputs together.
 const MEMORY: usize = 32 << 20;
-/// How many bytes of a bitmap are read again at the end, to see whether it is still the same one.
-const SAMPLE_BYTES: usize = 256;
+/// Up to so many samples of so many bytes are read again at the end, to see whether a bitmap is still the same one.
+const SAMPLES: usize = 16;
+const SAMPLE_BYTES: usize = 64;
 
 /// Some bytes of a string, with their place in it.
 struct Window {
@@ -38,8 +41,8 @@ struct Bitmap {
     /// Whether the window was fetched ahead and has not been read since.
     is_unread: bool,
     windows_fetched: usize,
-    /// The first bytes with any users that were fetched.
-    sample: Option<Window>,
+    /// For each of [`SAMPLES`] equal parts of the string, the first bytes with any users in a window that began there.
+    samples: BTreeMap<usize, Window>,
 }
 
 impl Bitmap {
@@ -50,11 +53,11 @@ impl Bitmap {
     }
 
     fn move_window(&mut self, start: usize, bytes: Vec<u8>) {
-        if self.sample.is_none()
+        if let Entry::Vacant(place) = self.samples.entry(start / self.len.div_ceil(SAMPLES))
             && let Some(first) = bytes.iter().position(|byte| *byte != 0)
         {
             let sample = bytes[first..bytes.len().min(first + SAMPLE_BYTES)].to_vec();
-            self.sample = Some(Window { start: start + first, bytes: Rc::new(sample) });
+            place.insert(Window { start: start + first, bytes: Rc::new(sample) });
         }
         self.window = Some(Window { start, bytes: Rc::new(bytes) });
         self.is_unread = true;
@@ -113,13 +116,14 @@ impl Inputs {
         Ok(&unpaused.hold(window.bytes.clone())[range.start - window.start..][..range.len()])
     }
 
-    /// Fails unless each bitmap that was fetched in several windows still has the users of its sample.
+    /// Fails unless each bitmap that was fetched in several windows still has the users of its samples.
     ///
     /// A roster that is evicted or deleted may be as long as ever a moment later, since one check-in makes it so. The
-    /// windows after that would hold only zeros.
+    /// windows after that would hold only zeros. A filter may be replaced by another that is no shorter.
     pub fn confirm(&self, remote: &Remote) -> Result<()> {
         let in_doubt = self.bitmaps.iter().filter(|bitmap| bitmap.windows_fetched > 1);
-        let samples: Vec<_> = in_doubt.filter_map(|bitmap| Some((&bitmap.name, bitmap.sample.as_ref()?))).collect();
+        let samples: Vec<_> =
+            in_doubt.flat_map(|bitmap| bitmap.samples.values().map(|sample| (&bitmap.name, sample))).collect();
         let extracts: Vec<_> =
             samples.iter().map(|(name, sample)| Extract { name: name.to_vec(), range: sample.range() }).collect();
         for ((name, sample), now) in samples.into_iter().zip(ranges::fetch(remote, &extracts)?) {
@@ -151,10 +155,16 @@ impl Inputs {
     }
 
     /// A window that holds `needed`, and goes on in the direction in which the blocks move. For a call that may stop
-    /// early, such as one page of a scan, windows begin small and double.
+    /// early, such as one page of a scan, windows begin small and double. After a jump, as to the byte of one user,
+    /// nothing is fetched ahead.
     fn next_window(&self, bitmap: &Bitmap, needed: &Range<usize>) -> Range<usize> {
         let last = bitmap.window.as_ref().map_or(0..0, Window::range);
-        let wanted = if self.reads_all { usize::MAX } else { 2 * last.len() };
+        let is_near = needed.start <= last.end + last.len() && last.start <= needed.end + last.len();
+        let wanted = match is_near {
+            true if self.reads_all => usize::MAX,
+            true => 2 * last.len(),
+            false => 0,
+        };
         let size = wanted.min(self.longest_window()).max(needed.len().next_power_of_two());
         if needed.start < last.start {
             needed.end.saturating_sub(size)..needed.end

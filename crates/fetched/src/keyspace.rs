@@ -12,37 +12,21 @@ use signin_engine::day::{Day, Span};
 use signin_engine::error::Kind;
 use signin_engine::ids::{Seed, check_not_a_part};
 use signin_engine::pattern::Pattern;
-use signin_engine::source::{Bitmaps, Input, RosterCheck, SharedBytes, Source, Unpaused, Wanted};
+use signin_engine::source::{Bitmaps, Input, RosterCheck, Source, Unpaused, Wanted};
 use signin_engine::summaries::RosterCount;
 use signin_engine::text::Quoted;
 use signin_engine::{Error, Result, error};
 
 use crate::bit_writes::BitWrite;
-use crate::hashes::Hashes;
 use crate::inputs::Inputs;
-use crate::lengths::Lengths;
+use crate::known::Known;
 use crate::link::{Remote, keyed, overtaken};
-use crate::sparse::{self, Roster, Sparse};
+use crate::sparse::{self, Roster};
 use crate::store::store;
 use crate::strings::{Strings, Whole};
 
 /// The most bytes of an ID map's parts that are kept for further lookups.
 const MAP_MEMORY: usize = 32 << 20;
-
-/// What a group of calls has learnt of the server's keys.
-pub struct Known<'l> {
-    pub remote: Remote<'l>,
-    pub has_slots: bool,
-    /// Whether the calls are check-ins, which may not go through an ID map.
-    pub checks_in: bool,
-    pub hashes: Hashes,
-    pub lengths: Lengths,
-    pub strings: Strings,
-    pub map_parts: Strings,
-    pub sparse: Sparse,
-    /// Zeros that stand in for strings which are only written. It is as long as the longest so far.
-    pub blank: RefCell<SharedBytes>,
-}
 
 /// The keys that a survey has taken as missing, since nothing was known of them.
 #[derive(Default)]
@@ -208,7 +192,8 @@ impl Source for Fetched<'_, '_> {
         let readable = measured.iter().map_while(|roster| roster.as_ref().ok());
         let rosters: Vec<_> =
             readable.filter(|(_, len)| *len > 0).map(|(name, len)| Roster { name, len: *len }).collect();
-        let users = [&[wanted.user], wanted.batch].concat();
+        let users: Vec<_> =
+            wanted.queue.iter().map(|index| wanted.batch[*index as usize]).chain([wanted.user]).collect();
         let mut fetched = self.known.sparse.fetch(self.remote(), &rosters, &users, wanted.check)?.into_iter();
         measured.into_iter().try_for_each(|roster| {
             let (name, len) = roster?;
@@ -243,6 +228,10 @@ impl Source for Fetched<'_, '_> {
 
     fn longest_piece(&self) -> usize {
         self.inputs.borrow().longest_window()
+    }
+
+    fn most_users_in_a_loan(&self) -> usize {
+        sparse::MAX_USERS
     }
 
     fn release_keys(&self) {}

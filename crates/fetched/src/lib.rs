@@ -1,7 +1,7 @@
 //! The `SIGNIN.*` commands for a server that lacks the module. They run in this process, on a keyspace that fetches
 //! what they read and sends what they write, both as plain commands.
 //!
-//! [`run`] is the only way in. It is not generic, so the commands are compiled for this keyspace once, in this crate.
+//! [`run`] answers calls. It is not generic, so the commands are compiled for this keyspace once, in this crate.
 //!
 //! | what a command does | what the server gets | where |
 //! | --- | --- | --- |
@@ -20,8 +20,10 @@ mod calls;
 mod hashes;
 mod inputs;
 mod keyspace;
+mod known;
 mod lengths;
 mod link;
+mod listed;
 mod ranges;
 mod sparse;
 mod store;
@@ -30,3 +32,4 @@ mod values;
 
 pub use calls::{Call, Context, Refusal, run};
 pub use link::{Broken, Link};
+pub use listed::find_listed;

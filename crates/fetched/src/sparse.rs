@@ -18,6 +18,8 @@ use signin_engine::{Result, error};
 use crate::link::Remote;
 use crate::ranges::{self, Extract};
 
+/// The most users that are fetched together. A step reads up to 64 rosters, so their pages of 4 KB take 32 MB.
+pub const MAX_USERS: usize = 128;
 /// Fetching so many bytes between two users costs less than another command.
 const MAX_GAP: usize = 256;
 

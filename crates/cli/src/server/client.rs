@@ -1,6 +1,10 @@
 //! A single server or a whole cluster, with the module or without it.
 
-use redis::Value;
+use std::ops::Range;
+
+use redis::{Value, from_redis_value};
+use signin_commands::table::Command;
+use signin_engine::text::Quoted;
 
 use super::backoff::Backoff;
 use super::call::Call;
@@ -8,9 +12,9 @@ use super::endpoint::{Node, Options};
 use super::queue::Sending;
 use super::router::{FailedCall, Role, Router};
 use super::settings::Settings;
-use super::stand_in::StandIn;
+use super::stand_in::{StandIn, find_listed};
 use super::topology::Topology;
-use crate::failure::Result;
+use crate::failure::{Result, require};
 
 /// Runs any call, be it one of the module's commands or a plain one.
 pub struct Server {
@@ -38,6 +42,18 @@ impl Server {
         self.stand_in.is_none()
     }
 
+    /// Fails if check-ins through the ID map `map` would be refused for want of the module.
+    pub fn check_can_write_map(&self, map: &str) -> Result<()> {
+        require!(
+            self.has_module(),
+            NoModule,
+            "writing through the ID map {} needs the signin module, which this server lacks; start it with \
+             --loadmodule /path/to/libsignin.so, or use keys that need no map: rosters of numbers, or histories with %u",
+            Quoted(map.as_bytes())
+        );
+        Ok(())
+    }
+
     /// A new series of retries, as long as `--retry-for` allows.
     pub fn backoff(&self) -> Backoff {
         self.router.backoff()
@@ -51,6 +67,16 @@ impl Server {
     /// How often a connection has broken so far.
     pub fn connections_lost(&self) -> u64 {
         self.router.connections_lost()
+    }
+
+    /// The bit in the ID map `map` of each of `users`, whom SIGNIN.SCAN has listed from among `bits`.
+    pub fn bits_of_listed(&mut self, map: &[u8], bits: Range<u64>, users: &[Vec<u8>]) -> Result<Vec<Option<u64>>> {
+        if !self.has_module() {
+            return find_listed(&mut self.router, map, bits, users);
+        }
+        let opening = [Command::Id.declaration().name.as_bytes(), map];
+        let words: Vec<_> = opening.into_iter().chain(users.iter().map(Vec::as_slice)).collect();
+        Ok(from_redis_value(self.one(Call::keyed(&words))?)?)
     }
 
     /// Runs one call.

@@ -1,5 +1,6 @@
 //! Stands in for the module on a server that lacks it, by running its commands here with `signin_fetched`.
 
+use std::ops::Range;
 use std::time::UNIX_EPOCH;
 
 use redis::{Arg, Cmd, Value, from_redis_value, parse_redis_value};
@@ -39,7 +40,7 @@ impl StandIn {
             for (index, answer) in std::mem::take(&mut open).into_iter().zip(round) {
                 match answer {
                     Err(Refusal::Error(error)) if error.kind() == Kind::Transient => {
-                        reason.get_or_insert(FailedCall(index, failure!(Unreachable, "again and again, {error}")));
+                        reason.get_or_insert(FailedCall(index, explain(Refusal::Error(error))));
                         open.push(index);
                     }
                     answer => answers[index] = answer.map_err(explain),
@@ -57,9 +58,24 @@ impl StandIn {
         let unpacked = calls.iter().map(|call| unpack(call)).collect::<Result<Vec<_>>>()?;
         let now = time(router, calls[0].route.clone())?;
         let context = Context { settings: &self.for_commands, now, is_cluster: router.is_cluster() };
-        let mut link = RouterLink { router, failure: None };
-        signin_fetched::run(&mut link, &context, &unpacked).map_err(|Broken| link.failure.expect("the link says why"))
+        with_link(router, |link| signin_fetched::run(link, &context, &unpacked))
     }
+}
+
+/// See [`signin_fetched::find_listed`].
+pub fn find_listed(router: &mut Router, map: &[u8], bits: Range<u64>, users: &[Vec<u8>]) -> Result<Vec<Option<u64>>> {
+    let mut backoff = router.backoff();
+    loop {
+        match with_link(router, |link| signin_fetched::find_listed(link, map, bits.clone(), users))? {
+            Err(error) if error.kind() == Kind::Transient && backoff.wait() => {}
+            found => return found.map_err(|error| explain(Refusal::Error(error))),
+        }
+    }
+}
+
+fn with_link<T>(router: &mut Router, work: impl FnOnce(&mut dyn Link) -> Result<T, Broken>) -> Result<T> {
+    let mut link = RouterLink { router, failure: None };
+    work(&mut link).map_err(|Broken| link.failure.expect("the link says why"))
 }
 
 /// Sends plain commands through a router, and keeps the failure that ends that.
@@ -114,11 +130,8 @@ fn time(router: &mut Router, route: Route) -> Result<i64> {
 fn explain(refusal: Refusal) -> Failure {
     match refusal {
         Refusal::Error(error) if error.kind() == Kind::Invalid => failure!(Refused, "{error}"),
+        Refusal::Error(error) if error.kind() == Kind::Transient => failure!(Unreachable, "on every try, {error}"),
         Refusal::Error(error) => failure!(Refused, "{} {error}", error.kind().code()),
-        Refusal::NeedsModule(error) => failure!(
-            NoModule,
-            "{error}, which this server lacks; start it with --loadmodule /path/to/libsignin.so, or use keys that need \
-             no map: rosters of numeric users, or histories with %u"
-        ),
+        Refusal::NeedsModule(error) => failure!(NoModule, "{error}, which this server lacks"),
     }
 }

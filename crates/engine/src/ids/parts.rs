@@ -262,7 +262,8 @@ impl<'a, S: Store> Parts<'a, S> {
 
     /// Fails unless the bitmap of forgotten users has `bit`.
     pub fn confirm_forgotten(&self, bit: u32) -> Result<()> {
-        if self.head.counts.forgotten > 0 && bits::is_set(self.required(Part::Forgotten)?, bit.into()) {
+        let is_listed = || self.required(Part::Forgotten).map(|forgotten| bits::is_set(forgotten, bit.into()));
+        if self.head.counts.forgotten > 0 && (!self.store.confirms_texts() || is_listed()?) {
             return Ok(());
         }
         Err(self.disagreement(bit))

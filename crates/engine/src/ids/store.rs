@@ -22,8 +22,8 @@ pub trait Store {
     /// The string at `name`, which is always the name of one of this map's parts.
     fn part(&self, name: &[u8]) -> Result<Option<&[u8]>>;
 
-    /// Whether the text of a bit is confirmed by looking it up again. Each such lookup opens a part at random, which a
-    /// store that fetches its parts can't afford.
+    /// Whether the text of a bit is confirmed in the index, or its absence in the bitmap of forgotten users. That opens
+    /// a whole part for one user, which a store that fetches its parts can't afford.
     #[inline]
     fn confirms_texts(&self) -> bool {
         true

@@ -92,15 +92,16 @@ pub(crate) async fn ask_batch<Q: Question>(
     // The users who are not done yet take their steps in rounds, and `at` is the place in this round.
     let mut round: Vec<_> = (0..users.len() as u32).collect();
     let mut next_round = Vec::with_capacity(users.len());
-    let mut at = 0;
+    let mut at = 0_usize;
     let in_rounds = records.keys.are_rosters();
     // A user has few enough histories to read them without a pause, and then nothing can change in the middle.
     let pauses_within_users = in_rounds || records.excuses.iter().any(Keys::are_rosters);
     while !round.is_empty() {
         Unpaused::run(|unpaused| {
             let mut days = UserDays::new(source, unpaused, records, readable, User::UNNAMED);
-            while let Some(&index) = round.get(at) {
-                days.turn_to(users, &round[at..]);
+            let in_this_loan = &round[..round.len().min(at.saturating_add(source.most_users_in_a_loan()))];
+            while let Some(&index) = in_this_loan.get(at) {
+                days.turn_to(users, &in_this_loan[at..]);
                 let done = question.step(&mut states[index as usize], &mut days)?;
                 if !done && in_rounds {
                     next_round.push(index);

@@ -161,7 +161,8 @@ impl<'t> Reader<'t> {
         let unopened = Span::new(span.first, self.latest - self.rosters.len() as i32);
         if !unopened.is_empty() {
             self.rosters.reserve(unopened.len().max(64));
-            let wanted = Wanted { user: reading.user, batch: reading.batch, check: reading.roster_check };
+            let Reading { user, batch, queue, roster_check, .. } = *reading;
+            let wanted = Wanted { user, batch, queue, check: roster_check };
             let outcome =
                 reading.source.read_rosters(reading.unpaused, &self.keys.pattern, unopened, wanted, |name, roster| {
                     if let Some((check, roster)) = reading.roster_check.zip(roster) {

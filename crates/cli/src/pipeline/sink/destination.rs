@@ -60,6 +60,9 @@ impl Recorded {
         records.hold_layout(&mut definition)?;
         records.hold_defaults(&mut definition)?;
         hold_to_further_records(server, &records, &definition.patterns(Opt::Also)?, given, &mut definition)?;
+        if let Some(map) = definition.value(Opt::Ids) {
+            server.check_can_write_map(map)?;
+        }
         let mut new_parts = None;
         if key.is_template {
             let defined = definition_to_copy(server, key, &records)?;

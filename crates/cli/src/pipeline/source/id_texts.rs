@@ -71,9 +71,7 @@ impl IdTexts {
         if users.is_empty() {
             return Ok(());
         }
-        let opening = [Command::Id.declaration().name.as_bytes(), &self.map];
-        let words: Vec<_> = opening.into_iter().chain(users.iter().map(Vec::as_slice)).collect();
-        let bits: Vec<Option<u64>> = from_redis_value(server.one(Call::keyed(&words))?)?;
+        let bits = server.bits_of_listed(&self.map, first_bit..self.next_bit.unwrap_or(u64::MAX), &users)?;
         // A user who was forgotten in between and came again has a bit beyond this page.
         let is_on_page = |bit: &u64| self.next_bit.is_none_or(|next_bit| *bit < next_bit);
         let mut page: Vec<_> =
