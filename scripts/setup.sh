@@ -80,6 +80,11 @@ ensure_browser() {
     [ -n "$(fc-list :lang=zh-cn)" ] || install_packages fonts-wqy-microhei
 }
 
+# The tests of `signin-cli serve` have it scraped by Prometheus, and checked by the promtool of the same package.
+ensure_prometheus() {
+    has prometheus && has promtool || install_packages prometheus
+}
+
 # Each function below prints the path of a server binary. Call it as `server=$(newest_redis)`.
 
 system_redis() {

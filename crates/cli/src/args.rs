@@ -3,7 +3,7 @@
 use clap::{Parser, Subcommand};
 use clap_complete::Shell;
 
-use crate::{copy, define, export, import, inspect, query, report, server};
+use crate::{copy, define, export, import, inspect, query, report, serve, server};
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -41,6 +41,8 @@ pub enum Command {
     Query(query::Args),
     /// Write a self-contained HTML report on activity, retention and streaks
     Report(report::Args),
+    /// Answer over HTTP with that report, kept up to date, and with metrics for Prometheus
+    Serve(serve::Args),
     /// Print a completion script for a shell
     Completions { shell: Shell },
 }

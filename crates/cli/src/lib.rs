@@ -15,6 +15,7 @@ mod pipeline;
 mod population;
 mod query;
 mod report;
+mod serve;
 mod server;
 mod spreadsheet;
 
@@ -55,6 +56,7 @@ fn run(Args { connection, command }: Args) -> Result<()> {
         Command::Export(args) => export::run(&connection, &args),
         Command::Query(args) => query::run(&connection, &args),
         Command::Report(args) => report::run(&connection, &args),
+        Command::Serve(args) => serve::run(connection, args),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Args::command(), env!("CARGO_PKG_NAME"), &mut script);

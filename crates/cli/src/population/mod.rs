@@ -92,6 +92,11 @@ impl<'a> Population<'a> {
         &self.parts.definition
     }
 
+    /// The server, for what is not about users.
+    pub fn server(&mut self) -> &mut Server {
+        &mut self.server
+    }
+
     /// Runs `work` while all parts are on one day. If that day ends meanwhile, `work` is done again.
     pub fn on_one_day<T>(&mut self, mut work: impl FnMut(&mut Self, Day) -> Result<T>) -> Result<T> {
         let mut today = self.today()?;

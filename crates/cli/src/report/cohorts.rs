@@ -4,6 +4,7 @@ use signin_commands::syntax::Opt;
 use signin_commands::table::Command;
 use signin_engine::day::Day;
 
+use super::args::Options;
 use super::dates::first_day_of;
 use super::range::Range;
 use super::source::Source;
@@ -64,6 +65,14 @@ impl Cohort {
     }
 }
 
+/// The options of RETENTION that say who is in a cohort.
+pub fn cohort_members(args: &Options) -> Vec<String> {
+    match &args.cohort {
+        Some(pattern) => option(Opt::Cohort, [pattern]),
+        None => vec![Opt::New.keyword().into()],
+    }
+}
+
 impl Cohorts {
     pub fn read(source: &mut Source, range: &Range) -> Result<Self> {
         let rows = range.ask_by_period(source, Command::Retention, &[Self::options(source)])?;
@@ -78,11 +87,7 @@ impl Cohorts {
 
     /// What RETENTION is asked.
     fn options(source: &Source) -> Vec<String> {
-        let members = match &source.args.cohort {
-            Some(pattern) => option(Opt::Cohort, [pattern]),
-            None => vec![Opt::New.keyword().into()],
-        };
-        [members, option(Opt::Periods, [MAX_PERIODS])].concat()
+        [cohort_members(source.args), option(Opt::Periods, [MAX_PERIODS])].concat()
     }
 
     fn from_reply(range: &Range, rows: Vec<Row>) -> Result<Self> {

@@ -30,9 +30,10 @@ use crate::options::option;
 use crate::population::Population;
 use crate::server;
 pub use args::{Args, Options};
+pub use cohorts::cohort_members;
 use figures::Figures;
 use page::Page;
-use source::Source;
+pub use source::{Source, name_of};
 
 /// A finished report.
 pub struct Report {
@@ -55,6 +56,17 @@ pub fn run(connection: &server::Options, args: &Args) -> Result<()> {
 
 /// Connects, reads every figure and makes the page.
 pub fn render(connection: &server::Options, args: &Options) -> Result<Report> {
+    let figures = with_source(connection, args, Figures::read)?;
+    let html = Page::new(args, &figures).render().map_err(io::Error::other)?;
+    Ok(Report { html, days: figures.range.days })
+}
+
+/// Connects, checks the options against the server's keys, and lets `read` ask about their users, all on one day.
+pub fn with_source<T>(
+    connection: &server::Options,
+    args: &Options,
+    mut read: impl FnMut(&mut Source) -> Result<T>,
+) -> Result<T> {
     args.check_counts()?;
     // These requests are never sent. They tell the population every key and setting that the report will use.
     let cohort_options = [option(Opt::Cohort, &args.cohort), option(Opt::WeekStart, &args.week_start)];
@@ -77,7 +89,5 @@ pub fn render(connection: &server::Options, args: &Options) -> Result<Report> {
     args.days.add_to(&mut given);
     given.give(Opt::WeekStart, &args.week_start);
     let mut population = Population::open(connection, &args.population, &samples, given)?;
-    let figures = population.on_one_day(|population, today| Figures::read(&mut Source { args, population, today }))?;
-    let html = Page::new(args, &figures).render().map_err(io::Error::other)?;
-    Ok(Report { html, days: figures.range.days })
+    population.on_one_day(|population, today| read(&mut Source { args, population, today }))
 }

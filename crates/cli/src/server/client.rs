@@ -9,6 +9,7 @@ use signin_engine::text::Quoted;
 use super::backoff::Backoff;
 use super::call::Call;
 use super::endpoint::{Node, Options};
+use super::module_info::ModuleInfo;
 use super::queue::Sending;
 use super::router::{FailedCall, Role, Router};
 use super::settings::Settings;
@@ -77,6 +78,12 @@ impl Server {
         let opening = [Command::Id.declaration().name.as_bytes(), map];
         let words: Vec<_> = opening.into_iter().chain(users.iter().map(Vec::as_slice)).collect();
         Ok(from_redis_value(self.one(Call::keyed(&words))?)?)
+    }
+
+    /// Each node's `host:port`, with what it says of the module, or `None` if it doesn't answer.
+    pub fn module_info(&mut self) -> Vec<(String, Option<ModuleInfo>)> {
+        let nodes = self.router.topology().all_nodes();
+        nodes.iter().map(|node| (self.router.name(node), ModuleInfo::read(&mut self.router, node).ok())).collect()
     }
 
     /// Runs one call.

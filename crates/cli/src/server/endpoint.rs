@@ -17,7 +17,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const DEFAULT_URL: &str = "redis://127.0.0.1:6379";
 const URL_FORM: &str = "redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE], with rediss:// for TLS";
 
-#[derive(clap::Args, Clone)]
+#[derive(clap::Args)]
 #[command(next_help_heading = "Connection")]
 pub struct Options {
     /// A server, or any node of a cluster: redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE], with rediss:// for TLS.

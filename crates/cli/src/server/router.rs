@@ -116,6 +116,11 @@ impl Router {
         }
     }
 
+    /// Which node served which slots when that was last asked.
+    pub fn topology(&self) -> &Topology {
+        &self.topology
+    }
+
     /// One command, with no retry.
     pub fn ask_once(&mut self, node: &Node, words: &[&str]) -> Result<Value> {
         self.pool.ask(node, words)
@@ -189,7 +194,7 @@ impl Router {
         if self.role == Role::Primary {
             return Ok(shard.primary.clone());
         }
-        let replica = shard.replica.clone().ok_or_else(|| {
+        let replica = shard.replicas.first().cloned().ok_or_else(|| {
             let primary = self.name(&shard.primary);
             failure!(Unreachable, "the server at {primary} has no replica that is up; leave out --replicas")
         })?;

@@ -9,12 +9,12 @@ use signin_engine::slot::SLOTS;
 use super::endpoint::Node;
 use crate::failure::{Result, failure};
 
-/// A range of slots, its primary, and the replica that `--replicas` reads from.
+/// A range of slots, its primary, and its replicas, of which `--replicas` reads from the first.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Shard {
     slots: RangeInclusive<u16>,
     pub primary: Node,
-    pub replica: Option<Node>,
+    pub replicas: Vec<Node>,
 }
 
 /// Shards in the order of their slots.
@@ -24,7 +24,7 @@ pub struct Topology(Vec<Shard>);
 impl Topology {
     /// A server that is not part of a cluster.
     pub fn single(replica: Option<Node>) -> Self {
-        Self(vec![Shard { slots: 0..=SLOTS - 1, primary: Node::Seed, replica }])
+        Self(vec![Shard { slots: 0..=SLOTS - 1, primary: Node::Seed, replicas: Vec::from_iter(replica) }])
     }
 
     /// From a single server's reply to ROLE.
@@ -43,7 +43,7 @@ impl Topology {
                 shards.push(Shard {
                     slots: from_redis_value_ref(first)?..=from_redis_value_ref(last)?,
                     primary: node(primary)?,
-                    replica: replicas.iter().map(node).collect::<Result<Vec<_>>>()?.into_iter().min(),
+                    replicas: Vec::from_iter(replicas.iter().map(node).collect::<Result<BTreeSet<_>>>()?),
                 });
             }
         }
@@ -68,8 +68,14 @@ impl Topology {
         self.0.iter().map(|shard| shard.primary.clone()).collect()
     }
 
+    /// Those that are read from.
     pub fn replicas(&self) -> BTreeSet<Node> {
-        self.0.iter().filter_map(|shard| shard.replica.clone()).collect()
+        self.0.iter().filter_map(|shard| shard.replicas.first().cloned()).collect()
+    }
+
+    /// Every primary and every replica.
+    pub fn all_nodes(&self) -> BTreeSet<Node> {
+        self.0.iter().flat_map(|shard| shard.replicas.iter().chain([&shard.primary])).cloned().collect()
     }
 }
 
