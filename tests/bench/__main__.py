@@ -11,6 +11,7 @@ from tests.bench import (
     cli_copy,
     clickhouse,
     definitions,
+    events,
     fairness,
     interfaces,
     no_module,
@@ -45,6 +46,9 @@ SUITES: dict[str, list[Callable[[Server, Wire], Table]]] = {
     "copy": [cli_copy.copy],
     "copy-no-module": [cli_copy.copy_without_module],
     "no-module": [no_module.targets],
+    "events": [events.targets],
+    "events-extremes": [events.extremes],
+    "events-clickhouse": [events.against_clickhouse],
     "clients": [interfaces.compare],
     "clickhouse": [partial(clickhouse.compare, share=share) for share in (0.25, 0.001)],
 }
