@@ -16,7 +16,7 @@ use crate::Result;
 use crate::day::{Day, Span};
 use crate::pattern::Pattern;
 use crate::source::{Input, Source, cost, pace};
-use crate::vector::{self, FunnelEvent, LINE, StepState};
+use crate::vector::{self, FunnelEvent, FunnelShape, LINE};
 
 /// Asks for a funnel. Its first step is to be in the population's own rosters.
 pub struct Funnel<'a> {
@@ -37,9 +37,11 @@ struct Step {
 
 /// The rosters of all steps, in the order in which users go through them.
 struct Timeline {
-    steps: usize,
+    shape: FunnelShape,
     /// The number of rosters of the first step.
     starts: usize,
+    /// How much the renumberings have taken off the number of a start.
+    taken_off: usize,
     events: Vec<FunnelEvent>,
     /// The roster of each event.
     rosters: Vec<Input>,
@@ -63,7 +65,7 @@ impl<S: Source> Population<'_, S> {
             if audience.is_empty() {
                 return Ok(());
             }
-            let reached = timeline.follow(block).await?.take_reached().await?;
+            let reached = timeline.follow(block).await?.reached().await?;
             tally.add_each(block, (0..).zip(reached), &audience).await
         });
         counts.await
@@ -88,15 +90,22 @@ impl<S: Source> Population<'_, S> {
     async fn timeline(&self, steps: &[Step], within: i32, last_day: Day) -> Result<Timeline> {
         let first_step = &steps[0].rosters;
         let starts = first_step.range(Span::new(Day::FIRST, last_day)).len();
-        let mut timeline = Timeline { steps: steps.len(), starts, events: Vec::new(), rosters: Vec::new() };
+        // The starts that are in time on one day must fit in half of the numbers, unless all starts fit in them.
+        let highest_number = starts.clamp(1, (within as usize + 1).next_power_of_two());
+        let shape = FunnelShape { steps: steps.len(), digits: highest_number.ilog2() as usize + 1 };
+        let mut timeline = Timeline { shape, starts, taken_off: 0, events: Vec::new(), rosters: Vec::new() };
         let Some((first, last)) = first_step.days.first().zip(first_step.days.last()) else { return Ok(timeline) };
         let order = order_within_a_day(steps);
         for day in Span::new(*first, last_day.min(*last + within)).days() {
             let in_time = first_step.range(Span::new(day - within, day));
+            let mut renumbers = in_time.end - timeline.taken_off == 1 << shape.digits;
+            if renumbers {
+                timeline.taken_off += 1 << (shape.digits - 1);
+            }
             for &step in order.iter().filter(|_| !in_time.is_empty()) {
                 if let Some(roster) = steps[step].rosters.on(day) {
-                    let start = if step == 0 { in_time.end } else { in_time.start + 1 };
-                    timeline.events.push(FunnelEvent { step, start });
+                    let start = if step == 0 { in_time.end } else { in_time.start + 1 } - timeline.taken_off;
+                    timeline.events.push(FunnelEvent { renumbers: std::mem::take(&mut renumbers), step, start });
                     timeline.rosters.push(roster);
                 }
             }
@@ -115,14 +124,18 @@ impl<S: Source> Population<'_, S> {
     ) -> Result<Option<PerGroup<Vec<u64>>>> {
         let today = self.clock.today();
         let finished = self.timeline(steps, within, today - 1).await?;
-        let earliest_start = steps[0].rosters.range(Span::new(today - within, today)).start + 1;
+        let too_old = steps[0].rosters.range(Span::new(today - within, today)).start;
+        let earliest_start = (too_old < finished.starts).then(|| too_old + 1 - finished.taken_off);
         let question = ("funnel so far", finished.question(), earliest_start);
         let mut workload = finished.workload(&Audience::everyone());
-        workload.sets_held += 3 * steps.len();
+        workload.sets_held += steps.len();
         let kept = keeper.sets(question, workload, 2 * steps.len() - 1, async |block| {
-            let mut progress = finished.follow(block).await?;
-            let mut sets = progress.take_reached().await?;
-            sets.extend(progress.waiting(earliest_start).await?);
+            let progress = finished.follow(block).await?;
+            let mut sets = progress.reached().await?;
+            // For each step but the last, these users have got there and are still in time today.
+            for step in 0..steps.len() - 1 {
+                sets.push(if earliest_start.is_some() { progress.read(step, earliest_start).await? } else { Set::Empty });
+            }
             Ok(sets)
         });
         let Some(kept) = kept.await? else { return Ok(None) };
@@ -173,12 +186,7 @@ fn order_within_a_day(steps: &[Step]) -> Vec<usize> {
 impl Timeline {
     /// All that the users' progress depends on, apart from the rosters.
     fn question(&self) -> impl Hash {
-        (self.steps, &self.events)
-    }
-
-    /// How many binary digits the number of a start has.
-    fn planes(&self) -> usize {
-        self.starts.max(1).ilog2() as usize + 1
+        (self.shape, &self.events)
     }
 
     fn workload(&self, audience: &Audience) -> Workload {
@@ -186,74 +194,54 @@ impl Timeline {
         let starts: Vec<_> = starts.map(|(_, roster)| *roster).collect();
         let mut workload = Workload::new(&self.rosters, audience);
         workload.extent = workload.extent.min(longest(&starts));
-        workload.sets_held = (self.steps - 1) * self.planes() + 2 * self.steps;
+        workload.sets_held = self.shape.planes() + self.shape.steps;
         // Going over four planes in the cache takes about as long as reading a roster from memory.
-        workload.passes += self.events.len() * self.planes() / 4;
-        workload.passes_a_group = self.steps;
+        workload.passes += self.events.len() * self.shape.digits / 4;
+        workload.passes_a_group = self.shape.steps;
         workload.preferred_block = REREADING_BLOCK;
         workload
     }
 
     /// Takes the users of `block` through all events.
     async fn follow<'b, 'a>(&self, block: &'b Block<'a>) -> Result<Progress<'b, 'a>> {
-        let mut progress = Progress { block, last_start: self.starts, starts: Vec::new(), reached: Vec::new() };
-        for step in 1..=self.steps {
-            progress.starts.push(zeros(block, if step < self.steps { self.planes() } else { 0 }).await?);
-            progress.reached.push(zeros(block, 1).await?);
+        let shape = self.shape;
+        let mut state = block.pool.take(shape.state_lines(block.lines));
+        for part in state.chunks_mut(block.lines) {
+            part.as_flattened_mut().fill(0);
+            block.pace(part.len() * LINE / 2).await?;
         }
         for (events, rosters) in self.events.chunks(MAX_SETS_READ).zip(self.rosters.chunks(MAX_SETS_READ)) {
             let rosters: ArrayVec<_, MAX_SETS_READ> = rosters.iter().map(|roster| block.stored(*roster)).collect();
-            progress.apply(events, &rosters).await?;
+            block.bitmaps.spend(events.len() * shape.digits * block.lines * LINE / 4);
+            let kernel = |rosters: &[&[_]]| vector::follow_funnel(block.backend, shape, &mut state, events, rosters);
+            block.with_lines(&rosters, kernel).await?;
         }
-        Ok(progress)
+        Ok(Progress { block, shape, state })
     }
 }
 
-/// How far each user of a block has got. `vector/funnel.rs` describes what it holds for each step.
+/// How far each user of a block has got.
 struct Progress<'b, 'a> {
     block: &'b Block<'a>,
-    /// The highest number that a start has.
-    last_start: usize,
-    starts: Vec<Buffer<'a>>,
-    reached: Vec<Buffer<'a>>,
+    shape: FunnelShape,
+    state: Buffer<'a>,
 }
 
 impl<'a> Progress<'_, 'a> {
-    /// Takes the users through `events`, each of which has its users in `rosters`.
-    async fn apply(&mut self, events: &[FunnelEvent], rosters: &[Set<'a>]) -> Result<()> {
-        let block = self.block;
-        block.bitmaps.spend(events.len() * self.starts[0].len() * LINE / 8);
-        let buffers = self.starts.iter_mut().zip(&mut self.reached);
-        let mut steps: Vec<_> = buffers.map(|(starts, reached)| StepState { starts, reached }).collect();
-        block.with_lines(rosters, |rosters| vector::follow_funnel(block.backend, &mut steps, events, rosters)).await
-    }
-
-    /// For each step, the users who have reached it since this was last asked.
-    async fn take_reached(&mut self) -> Result<Vec<Set<'a>>> {
+    /// For each step, the users who have reached it.
+    async fn reached(&self) -> Result<Vec<Set<'a>>> {
         let mut sets = Vec::new();
-        for reached in &mut self.reached {
-            sets.push(Set::built(std::mem::replace(reached, zeros(self.block, 1).await?), true));
+        for step in 0..self.shape.steps {
+            sets.push(self.read(step, None).await?);
         }
         Ok(sets)
     }
 
-    /// For each step but the last, the users who have got there from `earliest_start` or a later one. They are those
-    /// who would reach the next step if everyone took it. This must follow [`Self::take_reached`].
-    async fn waiting(mut self, earliest_start: usize) -> Result<Vec<Set<'a>>> {
-        if earliest_start <= self.last_start {
-            // Going backward, nobody takes two steps.
-            let later_steps = (1..self.reached.len()).rev();
-            let events: Vec<_> = later_steps.map(|step| FunnelEvent { step, start: earliest_start }).collect();
-            self.apply(&events, &vec![Set::Everyone; events.len()]).await?;
-        }
-        Ok(self.take_reached().await?.split_off(1))
+    /// The users who have reached `step`, or only those who have from `earliest_start` or a later one.
+    async fn read(&self, step: usize, earliest_start: Option<usize>) -> Result<Set<'a>> {
+        let mut users = self.block.buffer(1);
+        vector::read_funnel(self.block.backend, self.shape, &self.state, step, earliest_start, &mut users);
+        self.block.pace(self.shape.digits * users.len() * LINE / 4).await?;
+        Ok(Set::built(users, true))
     }
-}
-
-/// A buffer of so many planes, filled with zeros.
-async fn zeros<'a>(block: &Block<'a>, planes: usize) -> Result<Buffer<'a>> {
-    let mut buffer = block.buffer(planes);
-    buffer.fill([0; LINE]);
-    block.pace(buffer.len() * LINE / 2).await?;
-    Ok(buffer)
 }

@@ -4,7 +4,7 @@ use signin_engine::day::Span;
 use signin_engine::pattern::Pattern;
 use signin_engine::{Result, ensure, population};
 
-use crate::audience::{Audience, PER_BYTE};
+use crate::audience::Audience;
 use crate::call::Call;
 use crate::dataset::Uses;
 use crate::declaration::{Declaration, Effect, Merge, Report, RowShape};
@@ -31,7 +31,7 @@ impl<'a> Request<'a> for Funnel<'a> {
     const DECLARATION: Declaration = Declaration {
         name: "SIGNIN.FUNNEL",
         summary: "Counts the users who reach each of several steps, in order and in time.",
-        complexity: PER_BYTE,
+        complexity: "O(N log W), where N is the size of the rosters that are read and W is WITHIN",
         effect: Effect::Reads,
         key: "pattern",
         values: RANGE,
