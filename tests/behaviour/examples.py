@@ -29,7 +29,7 @@ EVERYONE = {
     "SCAN": f"s:%F 0 {CONDITION}",
     "STORE": f"s:%F dest {CONDITION}",
 }
-COUNTING = ["ACTIVE", "TREND", "RETENTION", "LIFECYCLE", "FUNNEL"]
+COUNTING = ["ACTIVE", "TREND", "RETENTION", "TIERS", "FREQUENCY", "STREAKS", "LIFECYCLE", "FUNNEL", "SEGMENT"]
 DEFINITIONS = {"DEFINE": "d:%F KEEP 5", "DESCRIBE": "s:%F"}
 HELPERS = {"KEYS": RANGE, "BUCKET": "s:{%b}:%F 12 10", "SHARD": "s:{%b}:%F alice 16", "ID": "ids alice"}
 HELPERS |= {"CONVERT": "ids"}

@@ -38,6 +38,12 @@ def test_rosters_that_number_users_differently_cannot_meet(db, visits, purchases
     assert "SIGNIN.DEFINE" in error
 
 
+def test_in_is_held_to_the_same_numbering(db):
+    check_in(db, "visit:%F", "IDS ids")
+    check_in(db, "buy:%F")
+    assert "'buy:%F' has no record" in db.error("SIGNIN.SEGMENT visit:%F DAYS 2025-01 2025-01 1 inf IN buy:%F")
+
+
 def test_a_step_that_nobody_has_taken_needs_no_record(db):
     check_in(db, "visit:%F", "IDS ids")
     assert db(FUNNEL) == [1, 0]
@@ -90,6 +96,7 @@ def test_only_reports_that_count_take_split(db, name):
         (f"ACTIVE {RANGE} ANYOF {keys(256)} ANYOF {keys(256)} ANYOF 1 a", "limit of 512"),
         (f"TREND s:%F 2020-01-01 2021-12-31 SPLIT {keys(256)}", "limit of 250000"),
         (f"LIFECYCLE s:%F 2020-01-01 2020-12-31 SPLIT {keys(256)}", "limit of 250000"),
+        (f"FREQUENCY s:%F 2020-01-01 2022-12-31 SPLIT {keys(256)}", "limit of 250000"),
         (f"RETENTION s:%F 2020-01-01 2020-12-31 PERIODS 365 SPLIT {keys(2)}", "limit of 250000"),
     ],
     ids=lambda text: text[:60],
@@ -115,6 +122,13 @@ def test_a_funnel_that_loses_a_key_begins_again(server, db, rosters, stat, optio
     assert stat("jobs_restarted") == 1
 
 
+@pytest.mark.parametrize("report", ["TIERS s:%F 2020-01-01 2022-12-31", "STREAKS s:%F DAY 2022-12-31"])
+def test_too_many_days_to_count_for_each_key_are_refused(db, report):
+    db.pipeline(*(["SET", key, b"\xff"] for key in db("SIGNIN.KEYS s:%F 2020-01-01 2022-12-31")))
+    assert "limit of 250000" in db.error(f"SIGNIN.{report} SPLIT {keys(256)}")
+    assert len(db(f"SIGNIN.{report} SPLIT {keys(200)}")) == 200
+
+
 def test_the_largest_calls_stay_under_16_mb(db, stat):
     """The longest roster decides the size of a block, so one long one among short ones shows the full memory."""
     days = db("SIGNIN.KEYS s:%F 2020-01-01 2021-12-31")
@@ -125,4 +139,6 @@ def test_the_largest_calls_stay_under_16_mb(db, stat):
     assert len(db(f"SIGNIN.TREND s:%F 2020-01-01 2021-04-30 WINDOW 30 {split}")) == 256
     assert len(db(f"SIGNIN.RETENTION s:%F 2020-01-01 2020-11-15 AFTER 1 {split}")) == 256
     assert len(db(f"SIGNIN.LIFECYCLE s:%F 2020-01-01 2020-07-13 {split}")) == 256
+    assert len(db(f"SIGNIN.FREQUENCY s:%F 2020-01-01 2021-12-31 {split}")) == 256
+    assert db(f"SIGNIN.STREAKS s:%F DAY 2021-12-31 {split}") == [[[731, 8]]] * 256
     assert 4 << 20 < stat("job_memory_peak") < 16_000_000

@@ -31,7 +31,7 @@ def database_write(data):
     )
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(6))
 def test_on_a_primary(warm, cold, seed):
     data = Data(seed)
     twins = Twins(warm, cold)
@@ -46,7 +46,7 @@ def test_on_a_primary(warm, cold, seed):
     assert stat(cold, "hits") == stat(cold, "misses") == stat(cold, "memory") == 0
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(6))
 def test_on_a_replica(cold, closing, seed):
     data = Data(seed)
     replica = closing(cold.replica({"repl-diskless-load": "swapdb" if seed % 2 else "disabled"}, module_args=zone()))

@@ -60,6 +60,11 @@ class Data:
                 ("TIERS", month),
                 ("RETENTION", f"today-20 today BY week NEW PERIODS 3 FILTER {self.filter}"),
                 ("TOP", "20 GRACE"),
+                (
+                    "FUNNEL",
+                    f"{month} STEP {self.pattern} STEP {self.pattern} WITHIN 3 SPLIT 2 {self.filter} {self.filter}:none",
+                ),
+                ("ACTIVE", f"{month} ANYOF 2 {self.filter}:none {self.filter}"),
                 ("SEGMENT", "DAYS today-29 today 20 inf DAYS today-40 today-31 1 inf"),
             ]
         ]

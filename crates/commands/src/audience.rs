@@ -73,11 +73,6 @@ impl<'a> Audience<'a> {
         Ok(Span::new(range.first, last_day.map_or(range.last, |day| day.min(range.last))))
     }
 
-    /// Whether a filter or the split says which users exist, so that those without any check-in can be counted.
-    pub fn says_who_exists(&self) -> bool {
-        !self.filters.is_empty() || !self.split.is_empty()
-    }
-
     /// Refuses a split that is too large for a report whose reply has so many `values`.
     pub fn check_split_size(&self, values: usize) -> Result<()> {
         check_split_size(self.split.len(), values)

@@ -14,7 +14,7 @@ use crate::keyspace::Keyspace;
 use crate::options::Words;
 use crate::reply::Reply;
 use crate::request::{Read, Request};
-use crate::syntax::{AUDIENCE, CLOCK, CONDITIONS, HISTORY, MAX_USERS, NUMBERING, Opt, STREAK_RULES, Value};
+use crate::syntax::{AUDIENCE, CLOCK, CONDITIONS, HISTORY, MAX_USERS, NUMBERING, Opt, SPLIT, STREAK_RULES, Value};
 
 /// The users on a page of a scan without `COUNT`.
 const DEFAULT_PAGE_SIZE: u64 = 1000;
@@ -33,7 +33,7 @@ impl<'a> Request<'a> for Segment<'a> {
         effect: Effect::Reads,
         key: "pattern",
         values: &[],
-        options: &[CONDITIONS, STREAK_RULES, AUDIENCE, CLOCK, HISTORY, NUMBERING],
+        options: &[CONDITIONS, STREAK_RULES, SPLIT, AUDIENCE, CLOCK, HISTORY, NUMBERING],
         report: Some(Report::new(&["users"], RowShape::Single, Merge::Sum)),
     };
 
@@ -92,7 +92,8 @@ fn parse_condition<'a>(score: Score<'a>, bounds: Words) -> Result<Condition<'a>>
 
 impl Read for Segment<'_> {
     async fn answer(&mut self, keyspace: &impl Keyspace, reply: &mut Reply) -> Result<()> {
-        reply.integer(self.audience.query(keyspace, async |users| users.segment(&self.conditions).await).await?);
+        let counts = self.audience.query(keyspace, async |users| users.segment(&self.conditions).await).await?;
+        self.audience.begin_replies(reply, counts).into_iter().for_each(|users| reply.integer(users));
         Ok(())
     }
 }

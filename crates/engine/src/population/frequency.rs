@@ -3,6 +3,7 @@
 use super::audience::Audience;
 use super::query::Population;
 use super::scores::{Score, Scores};
+use super::split::PerGroup;
 use crate::Result;
 use crate::day::Span;
 use crate::keys::Keys;
@@ -11,19 +12,19 @@ use crate::user::Streak;
 
 impl<S: Source> Population<'_, S> {
     /// How many users have exactly 0, 1, 2… days, up to the most that anyone can have. The count for 0 days means
-    /// something only if there is a filter, because nothing else says which users exist.
-    pub async fn frequency(&self, span: Span) -> Result<Vec<u64>> {
+    /// something only if there is a filter or a split, because nothing else says which users exist.
+    pub async fn frequency(&self, span: Span) -> Result<PerGroup<Vec<u64>>> {
         self.count_scores(self.plan_scores(&Score::Days(span)).await?, &self.audience()?).await
     }
 
     /// The same for the lengths of streaks; see [`Score::Streak`].
-    pub async fn streaks(&self, streak: Streak, excuses: &[Keys<'_>]) -> Result<Vec<u64>> {
+    pub async fn streaks(&self, streak: Streak, excuses: &[Keys<'_>]) -> Result<PerGroup<Vec<u64>>> {
         let scores = self.plan_scores(&Score::Streak { streak, excuses: excuses.to_vec() }).await?;
         self.count_scores(scores, &self.audience()?).await
     }
 
     /// At each index, how many users of `audience` have that score.
-    pub(super) async fn count_scores(&self, mut scores: Scores, audience: &Audience) -> Result<Vec<u64>> {
+    pub(super) async fn count_scores(&self, mut scores: Scores, audience: &Audience) -> Result<PerGroup<Vec<u64>>> {
         let inputs = scores.inputs();
         let keeper = self.keeper(("scores", scores.question()), &inputs, audience);
         if keeper.sets_today_apart(&inputs) {
@@ -32,13 +33,18 @@ impl<S: Source> Population<'_, S> {
         let mut workload = scores.workload(audience);
         // A filter's users past the end of every roster still count, with a score of 0.
         workload.extent = audience.extent().unwrap_or(workload.extent);
-        let counts = keeper.sum(("scores", scores.question()), workload, scores.most() + 1, async |block, tally| {
-            let audience = audience.in_block(block).await?;
-            if audience.is_empty() {
-                return Ok(());
-            }
-            scores.in_block(block, &audience).await?.histogram(&audience, tally).await
-        });
+        workload.passes_a_group = scores.most() / 2 + 1;
+        let counts =
+            keeper.sum_groups(("scores", scores.question()), workload, scores.most() + 1, async |block, tally| {
+                let audience = audience.in_block(block).await?;
+                if audience.is_empty() {
+                    return Ok(());
+                }
+                let scores = scores.in_block(block, &audience).await?;
+                tally
+                    .for_each_group(block, &audience, async |users, counts| scores.histogram(users, counts).await)
+                    .await
+            });
         counts.await
     }
 }

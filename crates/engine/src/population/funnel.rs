@@ -134,7 +134,11 @@ impl<S: Source> Population<'_, S> {
             let mut sets = progress.reached().await?;
             // For each step but the last, these users have got there and are still in time today.
             for step in 0..steps.len() - 1 {
-                sets.push(if earliest_start.is_some() { progress.read(step, earliest_start).await? } else { Set::Empty });
+                sets.push(if earliest_start.is_some() {
+                    progress.read(step, earliest_start).await?
+                } else {
+                    Set::Empty
+                });
             }
             Ok(sets)
         });

@@ -89,7 +89,7 @@ impl<S: Source> Keeper<'_, '_, S> {
         self.visit.is_some() && !self.was_refused.get() && inputs.iter().any(|input| input.is_today)
     }
 
-    /// Calls `fold` to add each block to a tally of `cells` counts, and returns the totals.
+    /// Calls `fold` to add each block to a tally of `cells` counts, and returns the totals, which stay reserved.
     pub async fn sum(
         &self,
         question: impl Hash,
@@ -107,6 +107,7 @@ impl<S: Source> Keeper<'_, '_, S> {
         // A pass with few inputs would take blocks so long that the sets which it holds don't stay in the cache.
         let preferred_block = workload.preferred_block.min(CACHED_SETS / workload.sets_held.max(1));
         refresh.run(Workload { tally_bytes: cells * size_of::<u64>(), preferred_block, ..workload }, compute).await?;
+        self.population.source.reserve(cells * size_of::<u64>())?;
         Ok(refresh.summary.totals())
     }
 

@@ -131,7 +131,8 @@ impl<S: Source> Population<'_, S> {
         Ok(threads.into_iter().map(|thread| thread.tally).collect())
     }
 
-    /// Like [`Self::fold`] for a tally of `cells` counts, and adds up the tallies of all threads.
+    /// Like [`Self::fold`] for a tally of `cells` counts, and adds up the tallies of all threads. The totals stay
+    /// reserved.
     pub(super) async fn sum(
         &self,
         workload: Workload,
@@ -142,6 +143,7 @@ impl<S: Source> Population<'_, S> {
         let mut totals = tallies.swap_remove(0);
         for tally in tallies {
             totals.iter_mut().zip(tally).for_each(|(total, count)| *total += count);
+            self.source.release(cells * size_of::<u64>());
         }
         Ok(totals)
     }

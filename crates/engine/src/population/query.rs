@@ -25,3 +25,10 @@ pub struct Population<'a, S> {
     /// `None` if the source keeps no summaries.
     pub summaries: Option<Visit<'a>>,
 }
+
+impl<S> Population<'_, S> {
+    /// Whether a filter or the split says which users exist, so that those without any check-in can be counted.
+    pub fn says_who_exists(&self) -> bool {
+        !self.filters.is_empty() || !self.split.is_empty()
+    }
+}

@@ -55,7 +55,7 @@ impl<S: Source> Population<'_, S> {
     pub async fn rank(&self, score: &Score<'_>, users: &[User<'_>]) -> Result<Vec<Standing>> {
         let scores = self.plan_scores(score).await?;
         let audience = self.audience()?;
-        let board = Board::new(self.count_scores(scores, &audience).await?);
+        let board = Board::new(self.count_scores(scores, &audience).await?.swap_remove(0));
         self.source.reserve(users.len() * size_of::<Standing>())?;
         let pool = BufferPool::default();
         let mut standings = Vec::with_capacity(users.len());

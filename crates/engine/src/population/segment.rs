@@ -13,6 +13,7 @@ use super::intersection::Intersection;
 use super::keeper::Keeper;
 use super::query::Population;
 use super::scores::Score;
+use super::split::PerGroup;
 use super::streak_plan::StreakPlan;
 use super::workload::{Workload, longest};
 use crate::day::Span;
@@ -74,18 +75,17 @@ struct Segment {
 
 impl<S: Source> Population<'_, S> {
     /// How many users meet all `conditions`.
-    pub async fn segment(&self, conditions: &[Condition<'_>]) -> Result<u64> {
+    pub async fn segment(&self, conditions: &[Condition<'_>]) -> Result<PerGroup<u64>> {
         let mut segment = self.plan_segment(conditions).await?;
         let inputs = segment.inputs();
         let keeper = self.keeper(segment.question(), &inputs, &segment.audience);
         if keeper.sets_today_apart(&inputs) {
             segment.keep_finished_days(&keeper).await?;
         }
-        let totals = keeper.sum(segment.question(), segment.workload(), 1, async |block, tally| {
-            tally[0] += block.count(&segment.users(block).await?).await?;
-            Ok(())
+        let totals = keeper.sum_groups(segment.question(), segment.workload(), 1, async |block, tally| {
+            tally.add_union(block, 0, [segment.users(block).await?], &Set::Everyone).await
         });
-        Ok(totals.await?[0])
+        Ok(totals.await?.concat())
     }
 
     /// The bits of the first `count` users who meet all `conditions`, from the bit `cursor` on.
@@ -157,7 +157,7 @@ impl<S: Source> Population<'_, S> {
 
     async fn plan_segment(&self, conditions: &[Condition<'_>]) -> Result<Segment> {
         ensure!(
-            !self.filters.is_empty() || conditions.iter().any(|condition| condition.least > 0),
+            self.says_who_exists() || conditions.iter().any(|condition| condition.least > 0),
             "every condition has a min of 0, so nothing says who exists; give one a min over 0, or add a FILTER of all users"
         );
         let mut rosters = Vec::new();

@@ -76,6 +76,7 @@ impl<S: Source> Keeper<'_, '_, S> {
             for (place, counts) in places.iter().zip(counts.chunks(cells)) {
                 totals[*place].copy_from_slice(counts);
             }
+            population.source.release(size_of_val(&counts[..]));
         }
         Ok(totals)
     }

@@ -1,6 +1,7 @@
 //! Reports that count the users of one range of days.
 
 use signin_engine::day::Span;
+use signin_engine::source::cost;
 use signin_engine::{Result, tiers};
 
 use crate::audience::{Audience, PER_BYTE};
@@ -59,7 +60,7 @@ impl<'a> Request<'a> for Tiers<'a> {
         effect: Effect::Reads,
         key: "pattern",
         values: RANGE,
-        options: &[&[Opt::Levels], AUDIENCE, CLOCK, NUMBERING],
+        options: &[&[Opt::Levels], SPLIT, AUDIENCE, CLOCK, NUMBERING],
         report: Some(Report::new(&["tier", "users"], RowShape::Pairs, Merge::Sum)),
     };
 
@@ -72,16 +73,21 @@ impl<'a> Request<'a> for Tiers<'a> {
 
 impl Read for Tiers<'_> {
     async fn answer(&mut self, keyspace: &impl Keyspace, reply: &mut Reply) -> Result<()> {
-        let users_by_days = self.audience.query(keyspace, async |users| users.frequency(self.range).await).await?;
-        let mut sizes = vec![0; self.tiers.names().count()];
-        for (days, users) in (0..).zip(users_by_days) {
-            sizes[self.tiers.rank(days)] += users;
-        }
-        reply.map(sizes.len());
-        for (rank, (name, users)) in self.tiers.names().zip(sizes).enumerate() {
-            // Only a filter says who exists, so without one the inactive users can't be counted.
-            let is_known = rank > 0 || self.audience.says_who_exists();
-            reply.field(name).integer_or_nil(is_known.then_some(users));
+        let numbering = self.audience.dataset.reader(keyspace);
+        let population = self.audience.population(&numbering);
+        for users_by_days in self.audience.begin_replies(reply, population.frequency(self.range).await?) {
+            let mut sizes = vec![0; self.tiers.names().count()];
+            for (days, users) in (0..).zip(&users_by_days) {
+                sizes[self.tiers.rank(days)] += users;
+            }
+            reply.map(sizes.len());
+            for (rank, (name, users)) in self.tiers.names().zip(sizes).enumerate() {
+                // The inactive users can only be counted if something says who exists.
+                let is_known = rank > 0 || population.says_who_exists();
+                reply.field(name).integer_or_nil(is_known.then_some(users));
+            }
+            keyspace.spend(users_by_days.len() * cost::STEP);
+            reply.pace(keyspace).await?;
         }
         Ok(())
     }
@@ -97,24 +103,26 @@ impl<'a> Request<'a> for Frequency<'a> {
     const DECLARATION: Declaration = Declaration {
         name: "SIGNIN.FREQUENCY",
         summary: "Counts the users who checked in on exactly 1, 2, 3... days.",
-        options: &[AUDIENCE, CLOCK, NUMBERING],
         report: Some(Report::new(&["days", "users"], RowShape::Numbered, Merge::Sum)),
         ..Active::DECLARATION
     };
 
     fn parse(call: &Call<'a>, keyspace: &impl Keyspace) -> Result<Self> {
         let Active { audience, range } = Active::parse(call, keyspace)?;
+        audience.check_split_size(range.len())?;
         Ok(Self { audience, range })
     }
 }
 
 impl Read for Frequency<'_> {
     async fn answer(&mut self, keyspace: &impl Keyspace, reply: &mut Reply) -> Result<()> {
-        let users_by_days = self.audience.query(keyspace, async |users| users.frequency(self.range).await).await?;
-        reply.array(self.range.len());
-        for days in 1..=self.range.len() {
-            reply.integer(users_by_days.get(days).copied().unwrap_or(0));
-            reply.pace(keyspace).await?;
+        let counts = self.audience.query(keyspace, async |users| users.frequency(self.range).await).await?;
+        for users_by_days in self.audience.begin_replies(reply, counts) {
+            reply.array(self.range.len());
+            for days in 1..=self.range.len() {
+                reply.integer(users_by_days.get(days).copied().unwrap_or(0));
+                reply.pace(keyspace).await?;
+            }
         }
         Ok(())
     }

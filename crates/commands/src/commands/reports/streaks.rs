@@ -10,7 +10,7 @@ use crate::declaration::{Declaration, Effect, Merge, Report, RowShape};
 use crate::keyspace::Keyspace;
 use crate::reply::Reply;
 use crate::request::{Read, Request};
-use crate::syntax::{AUDIENCE, CLOCK, HISTORY, NUMBERING, STREAK_RULES};
+use crate::syntax::{AUDIENCE, CLOCK, HISTORY, NUMBERING, SPLIT, STREAK_RULES};
 
 /// `SIGNIN.STREAKS`.
 pub struct Streaks<'a> {
@@ -26,7 +26,7 @@ impl<'a> Request<'a> for Streaks<'a> {
         effect: Effect::Reads,
         key: "pattern",
         values: &[],
-        options: &[STREAK_RULES, AUDIENCE, CLOCK, HISTORY, NUMBERING],
+        options: &[STREAK_RULES, SPLIT, AUDIENCE, CLOCK, HISTORY, NUMBERING],
         report: Some(Report::new(&["streak", "users"], RowShape::Rows, Merge::SumByFirstCell)),
     };
 
@@ -40,13 +40,15 @@ impl Read for Streaks<'_> {
     async fn answer(&mut self, keyspace: &impl Keyspace, reply: &mut Reply) -> Result<()> {
         let excuses = &self.audience.dataset.excuses;
         let counts = self.audience.query(keyspace, async |users| users.streaks(self.streak, excuses).await).await?;
-        let rows = counts.iter().enumerate().skip(1).filter(|(_, users)| **users > 0);
-        reply.array(rows.clone().count());
-        for (length, users) in rows {
-            reply.array(2);
-            reply.integer(length);
-            reply.integer(*users);
-            reply.pace(keyspace).await?;
+        for counts in self.audience.begin_replies(reply, counts) {
+            let rows = counts.iter().enumerate().skip(1).filter(|(_, users)| **users > 0);
+            reply.array(rows.clone().count());
+            for (length, users) in rows {
+                reply.array(2);
+                reply.integer(length);
+                reply.integer(*users);
+                reply.pace(keyspace).await?;
+            }
         }
         Ok(())
     }

@@ -61,15 +61,7 @@ fn keys(patterns: &[&'static str], origin: Day) -> Vec<Keys<'static>> {
 impl Query {
     /// The others ignore the split of the population that they are asked of.
     pub fn takes_split(&self) -> bool {
-        !matches!(
-            self,
-            Self::Top { .. }
-                | Self::Scan { .. }
-                | Self::Bitmap(_)
-                | Self::Frequency(_)
-                | Self::Streaks { .. }
-                | Self::Segment(_)
-        )
+        !matches!(self, Self::Top { .. } | Self::Rank { .. } | Self::Scan { .. } | Self::Bitmap(_))
     }
 
     pub async fn ask(&self, population: &Population<'_, impl Source>, origin: Day) -> Result<Answer> {
@@ -81,7 +73,8 @@ impl Query {
                 each(population, population.trend(rows(range, by), *window).await?, Answer::List)
             }
             Self::Frequency(span) => {
-                histogram(population.frequency(*span).await?, usize::from(population.filters.is_empty()))
+                let least = usize::from(!population.says_who_exists());
+                each(population, population.frequency(*span).await?, |counts| histogram(counts, least))
             }
             Self::Lifecycle { range, by } => each(population, population.lifecycle(rows(range, by)).await?, |rows| {
                 Answer::Table(
@@ -109,14 +102,16 @@ impl Query {
                 })
             }
             Self::Streaks { streak, excuses } => {
-                histogram(population.streaks(*streak, &keys(excuses, origin)).await?, 1)
+                each(population, population.streaks(*streak, &keys(excuses, origin)).await?, |counts| {
+                    histogram(counts, 1)
+                })
             }
             Self::Top { n, score } => Answer::Leaders(population.top(*n, score).await?),
             Self::Rank { users, score } => {
                 let users: Vec<_> = users.iter().map(|bit| User { bit: *bit, ..User::UNNAMED }).collect();
                 Answer::Standings(population.rank(score, &users).await?)
             }
-            Self::Segment(conditions) => Answer::Count(population.segment(conditions).await?),
+            Self::Segment(conditions) => each(population, population.segment(conditions).await?, Answer::Count),
             Self::Scan { conditions, cursor, count } => {
                 Answer::List(population.scan(conditions, *cursor, *count).await?)
             }
