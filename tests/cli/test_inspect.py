@@ -57,7 +57,7 @@ def follow(steps, directory, **env):
 def daily_users(url, steps):
     """The users of each day in the rosters that the last of the steps reports on."""
     key = re.findall(r"--key '([^']*)'", steps)[-1]
-    return [row["active"] for row in table(url, key, "TREND 2025-01-06 2025-02-14")]
+    return [row["users"] for row in table(url, key, "TREND 2025-01-06 2025-02-14")]
 
 
 DAILY_USERS = [sum(day == date(2025, 1, 6) + timedelta(number) for _, day in PAIRS) for number in range(40)]
@@ -199,6 +199,33 @@ def test_the_next_command_for_rosters_runs(client, server, tmp_path, pattern):
     assert [file.name for file in tmp_path.iterdir()] == ["report.html"]
 
 
+@pytest.mark.parametrize(
+    ("pattern", "first_bit", "users", "has_module"),
+    [
+        ("sign:%u:%Y%m", 1, range(60), False),
+        ("sign:%u:%Y%m", 0, UUIDS, True),
+        ("sign:{b%b}:%u:%Y%m", 1, range(60), False),
+        ("sign:%u", 0, range(10**12, 10**12 + 60), True),
+    ],
+)
+def test_the_next_commands_lead_from_histories_to_a_report(spawn, tmp_path, pattern, first_bit, users, has_module):
+    server = spawn() if has_module else spawn(module=None)
+    write(server.client(), pattern, first_bit=first_bit, users=users)
+    steps = findings(server.url)[pattern]["next"]
+    follow(steps, tmp_path)
+    assert (tmp_path / "report.html").exists()
+    assert daily_users(server.url, steps) == DAILY_USERS
+    assert len(findings(server.url)) == 2
+
+
+def test_the_next_commands_on_a_cluster_without_the_module(closing, tmp_path):
+    cluster = closing(Cluster(module=None))
+    write(cluster.client(), "sign:{%u}:%Y%m", first_bit=1)
+    steps = findings(cluster.url)["sign:{%u}:%Y%m"]["next"]
+    follow(steps, tmp_path)
+    assert daily_users(cluster.url, steps) == DAILY_USERS
+
+
 def test_a_password_is_left_out_of_the_next_command(client, server, tmp_path):
     write(client, "dau:%F")
     server.call("ACL", "SETUSER", "ann", "on", ">hunter2", "~*", "+@all")
@@ -244,3 +271,5 @@ def test_a_few_rosters_among_many_other_keys(client, server):
     used = {name.removeprefix("cmdstat_").split("|")[0] for name in server.info("commandstats")}
     assert used <= {"config", "client", "hello", "dbsize", "scan", "hget", "getrange", "strlen", "memory"}
     assert findings(server.url, "--match", "cache*") == {}
+    define(server.url, "dau:%F", "--tz UTC")
+    assert findings(server.url, "--match", "dau:2*")["dau:%F"]["definition"] == "TZ UTC"

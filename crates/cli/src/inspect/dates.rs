@@ -6,7 +6,7 @@ use chrono::Datelike;
 use signin_engine::day::Day;
 use signin_engine::pattern::{Layout, Pattern};
 
-use super::shape::{Filling, Shape};
+use crate::pipeline::KeyNames;
 
 /// A space stands for any one of the `SEPARATORS`. Where two spellings fit equally well, the earlier one is taken.
 const USUAL: [&str; 11] = [
@@ -33,8 +33,10 @@ const FIRST_SHORT_YEAR: i32 = 2010;
 
 /// One way to write a date in a name.
 pub struct Spelling {
-    /// The fields of each run of digits, as text and ready to read.
-    runs: Vec<(&'static str, Shape)>,
+    /// The fields of each run of digits, and how many digits they make.
+    runs: Vec<(&'static str, RangeInclusive<usize>)>,
+    /// Reads the runs, with spaces between them.
+    reader: KeyNames,
     years: RangeInclusive<i32>,
     pub layout: Layout,
     pub is_usual: bool,
@@ -67,7 +69,8 @@ impl Spellings {
     /// Keys may be made ahead of time, so next year is believed too.
     pub fn new(today: Day) -> Self {
         let spelling = |text: &'static str| Spelling {
-            runs: text.split(' ').map(|run| (run, Shape::new(run.as_bytes()))).collect(),
+            runs: text.split(' ').map(|run| (run, widths(run))).collect(),
+            reader: KeyNames::new(text.as_bytes()),
             years: if text.contains("%y") { FIRST_SHORT_YEAR } else { FIRST_YEAR }..=today.date().year() + 1,
             layout: Pattern::parse(text.as_bytes()).expect("the spellings are valid").layout(),
             is_usual: USUAL.contains(&text),
@@ -100,13 +103,25 @@ impl Spelling {
         if !runs.windows(2).all(is_joined) || name.get(place.end).is_some_and(u8::is_ascii_alphabetic) {
             return None;
         }
-        let mut filling = Filling::default();
-        for (run, (_, shape)) in runs.iter().zip(&self.runs) {
-            filling = shape.read_on(&name[run.clone()], filling)?;
+        if !runs.iter().zip(&self.runs).all(|(run, (_, widths))| widths.contains(&run.len())) {
+            return None;
         }
-        let is_real = filling.first_day().is_some_and(|day| self.years.contains(&day.date().year()));
+        let spaced: Vec<_> =
+            name[place.clone()].iter().map(|byte| if byte.is_ascii_digit() { *byte } else { b' ' }).collect();
+        let is_real = self.reader.read(&spaced).is_some_and(|named| self.years.contains(&named.day.date().year()));
         Some(DateAt { place, spelling: self, is_real })
     }
+}
+
+/// How many digits the `fields` of one run make.
+fn widths(fields: &str) -> RangeInclusive<usize> {
+    let width = |field: &str| match field {
+        "Y" => 4,
+        "j" => 3,
+        _ => 2,
+    };
+    let most: usize = fields.split('%').skip(1).map(width).sum();
+    most - fields.matches('-').count()..=most
 }
 
 /// Whether the last word of `before` has no digit. A date may follow `dau`, but not the `3fa` of a random token.

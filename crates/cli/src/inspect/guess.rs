@@ -15,7 +15,6 @@ use signin_engine::slot::hash_tag;
 use signin_engine::text::canonical_decimal;
 
 use super::dates::{DateAt, Spellings, digit_runs, outline, runs_of};
-use super::shape::literal;
 use super::words::suggests_checkins;
 
 /// Names that are longer, or have more numbers, are not guessed at. Their readings would be too many.
@@ -202,6 +201,11 @@ fn user_places(name: &[u8], date: &Range<usize>) -> Vec<(Likeness, Range<usize>)
     }
     places.truncate(MAX_USER_PLACES);
     places
+}
+
+/// `text` as literal text in a pattern.
+pub fn literal(text: &[u8]) -> Vec<u8> {
+    text.split(|byte| *byte == b'%').collect::<Vec<_>>().join(&b"%%"[..])
 }
 
 fn covers(outer: &Range<usize>, inner: &Range<usize>) -> bool {

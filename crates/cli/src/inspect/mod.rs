@@ -12,7 +12,6 @@ mod output;
 mod probe;
 mod recorded;
 mod sample;
-pub mod shape;
 mod shell;
 mod survey;
 mod users;

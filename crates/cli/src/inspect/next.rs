@@ -44,7 +44,6 @@ impl Advisor<'_> {
             .filter(|main| KeyPattern::new(main).is_ok_and(|main| main.is_roster()));
         match roster {
             Some(roster) => vec!["# these are written along with rosters".into(), self.report(roster, None)],
-            None if finding.users.is_none() => vec!["# none: these keys name no users".into()],
             None => self.copy_and_report(finding),
         }
     }

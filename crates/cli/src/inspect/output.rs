@@ -15,19 +15,19 @@ use crate::numbers::{counted, grouped};
 
 /// The first line: how much of the server was seen.
 pub fn coverage(sample: &Sample, glob: Option<&str>) -> String {
-    const ESTIMATES: &str = "Figures with \"about\" or \"at least\" come from a sample.";
-    let scanned = grouped(sample.scanned);
     let matching = glob.map_or(String::new(), |glob| format!(" that match {}", Quoted(glob.as_bytes())));
-    match (sample.reached_end, sample.total) {
-        (true, _) if glob.is_some() => format!("Looked at all keys{matching}. {ESTIMATES}"),
-        (true, _) => format!("Looked at all keys: {scanned}. {ESTIMATES}"),
-        (false, total) => format!(
-            "Looked{} among about {scanned} of {} keys. {ESTIMATES}\nA pattern with few keys may have been missed; \
-             look further with --seconds or --match.",
-            if glob.is_some() { format!(" for keys{matching}") } else { String::new() },
-            total.map_or("an unknown number of".into(), grouped)
+    let mut lines = vec![match (sample.reached_end, glob) {
+        (true, Some(_)) => format!("Looked at all keys{matching}."),
+        (true, None) => format!("Looked at all {}.", counted(sample.scanned, "key")),
+        (false, _) => format!(
+            "Looked for keys{matching} among about {} of {}. A pattern with few keys may have been missed; \
+             see --seconds and --match.",
+            grouped(sample.scanned),
+            sample.total.map_or("an unknown number".into(), grouped)
         ),
-    }
+    }];
+    lines.extend((!sample.is_whole()).then(|| "Figures with \"about\" or \"at least\" come from a sample.".into()));
+    lines.join("\n")
 }
 
 /// The paragraph on one pattern. `steps` are the next commands.

@@ -6,11 +6,11 @@ use signin_commands::record::{FIELD, Record, RecordKind};
 use signin_commands::syntax::Opt;
 use signin_engine::pattern::{Template, is_definable};
 
-use super::guess::templates;
+use super::guess::{literal, templates};
 use super::probe;
-use super::shape::{Shape, literal};
 use crate::dataset::{Definition, KeyPattern};
 use crate::failure::Result;
+use crate::pipeline::KeyNames;
 use crate::server::{Call, Server};
 
 /// The most records that are read at once. There is one for each bucket or shard.
@@ -64,6 +64,10 @@ impl Catalog {
 
     /// Files a record under the pattern with `%b` that it is one part of, or else under its own text.
     fn add(&mut self, text: &str, words: &[String], kind: RecordKind) {
+        // A history without `%u` is one user's, or holds holidays. Its keys are left to the pattern for all users.
+        if KeyPattern::new(text).is_ok_and(|key| !key.is_roster() && !key.parsed.has_user()) {
+            return;
+        }
         let numbering =
             words.windows(2).find(|pair| [Opt::Bucket, Opt::Shard].iter().any(|option| option.keyword() == pair[0]));
         let own_index = numbering.map(|pair| &pair[1]);
@@ -99,9 +103,9 @@ impl Recorded {
     }
 
     /// Reads the name of its ID map, or those of the maps of all its shards.
-    pub fn map_shape(&self) -> Option<Shape> {
+    pub fn map_names(&self) -> Option<KeyNames> {
         let map = self.definition.value(Opt::Ids)?.as_bytes();
-        Some(if Template::is_meant(map) { Shape::new(map) } else { Shape::new(&literal(map)) })
+        Some(if Template::is_meant(map) { KeyNames::new(map) } else { KeyNames::new(&literal(map)) })
     }
 
     pub fn describe(&self) -> String {

@@ -15,11 +15,11 @@ use super::guess::{self, Group, MAX_ALIKE};
 use super::probe::{self, Contents};
 use super::recorded::{Catalog, Recorded};
 use super::sample::{Count, Sample};
-use super::shape::Shape;
 use super::users::Users;
 use super::{values, words};
 use crate::dataset::{KeyPattern, fill};
 use crate::failure::Result;
+use crate::pipeline::KeyNames;
 use crate::server::Server;
 
 /// This many guesses get a glance at a few keys each, and this many of those that pass are examined.
@@ -74,10 +74,7 @@ impl<'a> Survey<'a> {
         let (records, names): (Vec<_>, Vec<_>) = self.sample.names().into_iter().partition(|name| is_definable(name));
         catalog.read(self.server, records)?;
         let sorted = self.sort(&names, catalog);
-        if self.sample.is_whole() {
-            return Ok(sorted);
-        }
-        // The scan may have missed a record, but a guess says where to look for it.
+        // The scan may have missed a record, or --match have hidden it, but a guess says where to look for it.
         let known = catalog.patterns.len();
         let texts: Vec<_> = sorted.guesses.iter().take(MAX_GUESSES).filter_map(first_part_of).collect();
         catalog.read(self.server, texts.iter().map(|text| &text[..]))?;
@@ -86,20 +83,20 @@ impl<'a> Survey<'a> {
 
     fn sort(&self, names: &[&'a [u8]], catalog: &Catalog) -> Sorted<'a> {
         let mut recorded: Vec<_> = catalog.patterns.keys().map(|text| Group::new(text.clone().into())).collect();
-        let mut shapes: Vec<_> = recorded.iter().map(|group| Shape::new(&group.pattern)).enumerate().collect();
+        let mut readers: Vec<_> = recorded.iter().map(|group| KeyNames::new(&group.pattern)).enumerate().collect();
         // `sign:%u` fits every name of `sign:%u:%Y` too, so the longer pattern is tried first.
-        shapes.sort_by_key(|(at, _)| Reverse(recorded[*at].pattern.len()));
-        shapes.truncate(MAX_GUESSES);
-        let maps: Vec<_> = catalog.patterns.values().filter_map(Recorded::map_shape).take(MAX_GUESSES).collect();
+        readers.sort_by_key(|(at, _)| Reverse(recorded[*at].pattern.len()));
+        readers.truncate(MAX_GUESSES);
+        let maps: Vec<_> = catalog.patterns.values().filter_map(Recorded::map_names).take(MAX_GUESSES).collect();
         let mut map_keys = Vec::new();
         let mut others = Vec::new();
         for &name in names {
-            let fits = |(_, shape): &&(usize, Shape)| shape.read(name).is_some_and(|filling| filling.is_real());
+            let fits = |(_, reader): &&(usize, KeyNames)| reader.read(name).is_some();
             if is_part_name(name) {
                 map_keys.extend(map_of(name).map(|map| (map, name)));
             } else if maps.iter().any(|map| map.read(name).is_some()) {
                 map_keys.push((name, name));
-            } else if let Some((at, _)) = shapes.iter().find(fits) {
+            } else if let Some((at, _)) = readers.iter().find(fits) {
                 recorded[*at].names.push(name);
             } else {
                 others.push(name);
@@ -117,8 +114,8 @@ impl<'a> Survey<'a> {
         let guesses = self.glance_at(sorted.guesses, &mut results)?;
         let recorded = sorted.recorded.into_iter().zip(catalog.patterns.values().map(Some));
         for (group, record) in recorded.chain(guesses.into_iter().map(|guess| (guess, None))) {
-            let map_shape = record.and_then(Recorded::map_shape);
-            let is_its_map = |name: &[u8]| map_shape.as_ref().is_some_and(|shape| shape.read(name).is_some());
+            let map_names = record.and_then(Recorded::map_names);
+            let is_its_map = |name: &[u8]| map_names.as_ref().is_some_and(|reader| reader.read(name).is_some());
             results.unclaimed_maps.retain(|name| !is_its_map(name));
             if results.findings.len() == MAX_EXAMINED {
                 results.unexamined += 1;
@@ -168,16 +165,16 @@ impl<'a> Survey<'a> {
     fn examine<'c>(&mut self, group: &Group, recorded: Option<&'c Recorded>) -> Result<Result<Finding<'c>, String>> {
         let Some(key) = parse(&group.pattern) else { return Ok(Err("their names are not UTF-8".into())) };
         let layout = key.parsed.layout();
-        let shape = Shape::new(&group.pattern);
-        let first_day = |name: &[u8]| shape.read(name)?.first_day();
-        let fillings = || group.names.iter().filter_map(|name| shape.read(name));
-        let parts: BTreeSet<_> = fillings().filter_map(|filling| filling.index).collect();
+        let reader = KeyNames::new(&group.pattern);
+        let first_day = |name: &[u8]| reader.read(name).map(|named| named.day).filter(|_| layout != Layout::Plain);
+        let all_named = || group.names.iter().filter_map(|name| reader.read(name));
+        let parts: BTreeSet<_> = all_named().map(|named| named.part).filter(|_| key.is_template).collect();
 
         let mut names = group.names.clone();
         let mut keys = self.sample.count(&names);
         let is_searched = key.is_roster() && !self.sample.is_whole();
         let rosters = if is_searched {
-            self.find_rosters(&key, parts.first(), fillings().filter_map(|filling| filling.first_day()).min())?
+            self.find_rosters(&key, parts.first(), all_named().map(|named| named.day).min())?
         } else {
             Vec::new()
         };
@@ -204,7 +201,7 @@ impl<'a> Survey<'a> {
             read.iter().zip(&contents).filter(|(_, contents)| values::is_surely_no_bitmap(contents, layout)).collect();
         let days = || names.iter().filter_map(|name| first_day(name));
         let lengths = || contents.iter().filter_map(Contents::length);
-        let users = fillings().filter_map(|filling| filling.user);
+        let users = all_named().map(|named| named.user);
         let mut finding = Finding {
             recorded,
             keys,
@@ -292,8 +289,8 @@ fn parse(pattern: &[u8]) -> Option<KeyPattern> {
 
 /// Where the record of a guessed pattern would be: at its text, with the bucket of its first key in place of `%b`.
 fn first_part_of(guess: &Group) -> Option<Vec<u8>> {
-    let index = Shape::new(&guess.pattern).read(guess.names.first()?)?.index;
-    fill(str::from_utf8(&guess.pattern).ok()?, index.unwrap_or(0)).ok()
+    let part = KeyNames::new(&guess.pattern).read(guess.names.first()?)?.part;
+    fill(str::from_utf8(&guess.pattern).ok()?, part).ok()
 }
 
 /// The name of the ID map that has this part, as in `app:ids@{bnvj}index0@idpart`.

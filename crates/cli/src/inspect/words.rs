@@ -1,6 +1,6 @@
 //! What the words in a pattern suggest that its keys are for.
 
-use super::shape::literal_text;
+use signin_engine::pattern::scan_fields;
 
 /// These count only as whole words, because of `design` and `signature`.
 const CHECKIN_WORDS: [&str; 5] = ["sign", "signs", "signed", "usersign", "dau"];
@@ -30,4 +30,11 @@ pub fn suggests_checkins(pattern: &[u8]) -> bool {
 /// A word of the pattern that speaks of another use, such as `cache`.
 pub fn other_use(pattern: &[u8]) -> Option<String> {
     words(pattern).into_iter().find(|word| OTHER_WORDS.contains(&&word.to_lowercase()[..]))
+}
+
+/// The stretches of a pattern between its fields.
+fn literal_text(pattern: &[u8]) -> String {
+    let mut text = pattern.to_vec();
+    scan_fields(pattern).for_each(|(place, _)| text[place].fill(b' '));
+    String::from_utf8_lossy(&text).into()
 }
