@@ -36,6 +36,19 @@ def long_id_line(user: int, day: int) -> str:
     return f"{10**18 + user * 7919},{DAYS[day]}\n"
 
 
+def json_line(user: int, day: int) -> str:
+    return f'{{"user":{user},"day":"{DAYS[day]}"}}\n'
+
+
+def event_line(user: int, day: int) -> str:
+    """About 180 bytes, as an analytics tool exports them."""
+    properties = (
+        f'"time":{1735732800 + day * 86400 + user % 3600},"distinct_id":"{user}","$os":"Android",'
+        f'"$insert_id":"{user * 2654435761:016x}","$city":"Shanghai","screen":{{"w":1080,"h":2400}},"first":false'
+    )
+    return f'{{"event":"login","properties":{{{properties}}}}}\n'
+
+
 def setbit(key: str, bit: int) -> str:
     return f"*4\r\n$6\r\nSETBIT\r\n${len(key)}\r\n{key}\r\n${len(str(bit))}\r\n{bit}\r\n$1\r\n1\r\n"
 
@@ -66,6 +79,8 @@ class Case:
     servers: Callable[[], AbstractContextManager[Server | Cluster]] = Server
     # How many times over the rows are piped in.
     times: int = 1
+    # The program that compresses the file beforehand.
+    packer: str | None = None
 
 
 CASES = {
@@ -79,6 +94,10 @@ CASES = {
     "shards": Case(SHARDS, long_id_line, servers=Cluster),
     "cluster": Case(("--key", "sign:{b%b}:%Y%m%d", "--bucket-size", str(USERS // 16)), servers=Cluster),
     "tenfold": Case(ROSTER, order="nothing", times=10),
+    "gzip": Case(ROSTER, packer="gzip"),
+    "zstd": Case(ROSTER, packer="zstd"),
+    "json": Case(ROSTER, json_line),
+    "events": Case((*ROSTER, "--where", "event=login"), event_line),
 }
 
 
@@ -96,6 +115,12 @@ class Files:
             with draft.open("w", newline="") as file:
                 file.writelines(self._text(line, order))
             draft.rename(path)
+        return path
+
+    def packed(self, plain: Path, packer: str) -> Path:
+        path = plain.with_suffix(f".{packer}")
+        if not path.exists():
+            path.write_bytes(subprocess.run([packer, "-c", plain], capture_output=True, check=True).stdout)
         return path
 
     def _text(self, line: Line, order: Order) -> Iterator[str]:
@@ -150,6 +175,8 @@ def measure(name: str, files: Files, repeats: int) -> str:
     theirs: list[Run] = []
     for _ in range(repeats):
         rows = files.get(case.line, case.order)
+        if case.packer:
+            rows = files.packed(rows, case.packer)
         ours.append(run(case, lambda url: [CLI, "--url", url, "import", *case.options], rows))
         if case.alternative:
             commands = files.get(case.alternative, case.order)

@@ -82,7 +82,7 @@ def test_a_bad_row_is_named_by_line_and_cause(server, row, cause):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("", "empty"), ("a,b,c\n1,2,3\n", "--user and --day"), (b"PK\3\4\0\0", "save a workbook as CSV")],
+    [("", "empty"), ("a,b,c\n1,2,3\n", "choose one with --user"), (b"PK\3\4\0\0", "save a workbook as CSV")],
 )
 def test_a_file_without_the_columns(server, text, cause):
     assert cause in load(server.url, text, code=BAD_FILE).stderr
@@ -100,13 +100,6 @@ def test_a_dry_run_lists_every_problem_and_writes_nothing(server):
     assert "line 4: the user 'x'" in result.stderr
     assert "line 5: user 9999999999 lies past bit 268435455" in result.stderr
     assert server.call("DBSIZE") == 0
-
-
-def test_skipped_rows_are_all_listed(server):
-    result = load(server.url, PLAIN + "x,2025-01-01\n" * 30, "--skip-bad-rows")
-    assert [line.split(":")[0] for line in result.stderr.splitlines()] == [f"line {n}" for n in range(4, 34)]
-    assert "30 bad rows" in result.stdout
-    assert bits(server) == EXPECTED
 
 
 def test_a_progress_bar_shows_only_on_a_terminal(server, tmp_path):

@@ -31,7 +31,7 @@ pub enum Command {
     Inspect(inspect::Args),
     /// Record the layout and defaults of a pattern, or of all its buckets or shards, so that --key is enough
     Define(define::Args),
-    /// Stream (user, day or timestamp) rows from a CSV or TSV export into any layout
+    /// Stream (user, day or timestamp) rows from a CSV or JSON export into any layout
     Import(import::Args),
     /// Turn the keys of any layout into any other, in one server or between two, and compare both sides
     Copy(Box<copy::Args>),

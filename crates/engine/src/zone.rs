@@ -45,6 +45,12 @@ impl Zone {
         Timestamp::from_second(moment).map_or(0, |moment| self.0.to_offset(moment).seconds())
     }
 
+    /// What the zone's time is called at a moment in Unix seconds, such as `CST`.
+    pub fn abbreviation_at(&self, moment: i64) -> String {
+        let name = |moment| self.0.to_offset_info(moment).abbreviation().into();
+        Timestamp::from_second(moment).map(name).unwrap_or_default()
+    }
+
     /// The earlier and the later moment, in Unix seconds, that a time on the zone's clocks may mean. They differ only if
     /// a clock change repeats or skips that time.
     pub fn moments_of(&self, local: NaiveDateTime) -> Option<[i64; 2]> {

@@ -22,9 +22,40 @@ const FRACTION: [Item; 1] = [Item::Fixed(Fixed::Nanosecond)];
 pub enum Stamp {
     Date(Day),
     /// A time on the clocks of a zone, if the cell names one.
-    Local(NaiveDateTime, Option<Zone>),
+    Local(NaiveDateTime, Option<ZoneName>),
     /// Unix seconds.
     Moment(i64),
+}
+
+/// How a cell names its zone.
+#[derive(Clone, Debug)]
+pub enum ZoneName {
+    Sure(Zone),
+    /// A word like `CST`, which several zones use.
+    Abbreviation(String),
+}
+
+impl ZoneName {
+    fn parse(word: &str) -> Option<Self> {
+        zone_named(word).map(Self::Sure).or_else(|| is_abbreviation(word).then(|| Self::Abbreviation(word.into())))
+    }
+
+    /// Reads all that follows a time. Several languages write an offset, and then its name or more:
+    /// `GMT-0500 (Eastern Standard Time)`, `+0800 CST m=+0.001` and `+08:00[Asia/Shanghai]`.
+    fn parse_ending(text: &str) -> Option<Self> {
+        let text = text.trim_start();
+        let Some(at) = text.find([' ', '[']) else { return Self::parse(text) };
+        let (offset, name) = text.split_at(at);
+        let name = name.split(" m=").next().unwrap_or_default().trim_start();
+        let is_enclosed = name.starts_with('(') && name.ends_with(')') || name.starts_with('[') && name.ends_with(']');
+        if offset.is_empty() {
+            return zone_named(name.strip_prefix('[')?.strip_suffix(']')?).map(Self::Sure);
+        }
+        // In `UTC +08:00` the offset comes second, and must not be taken for a name.
+        let has_offset = offset == "Z" || offset.contains(['+', '-']);
+        let is_name = is_enclosed || is_abbreviation(name) || name.starts_with(['+', '-']) && offset.starts_with(name);
+        zone_named(offset).filter(|_| has_offset && is_name).map(Self::Sure)
+    }
 }
 
 /// A `--date-format`, or a built-in one, ready to read cells.
@@ -83,11 +114,11 @@ impl DateFormat {
     /// Reads a cell that begins in this format, and may go on with a time and a zone.
     pub fn read(&self, cell: &str) -> Option<Stamp> {
         let mut fields = Parsed::new();
-        let mut zone = self.zone.clone();
+        let mut zone = self.zone.clone().map(ZoneName::Sure);
         let mut rest = parse_and_remainder(&mut fields, cell, self.parts[0].iter()).ok()?;
         for part in &self.parts[1..] {
             let length = rest.find(|c: char| !c.is_ascii_alphanumeric() && !"/_+-:".contains(c)).unwrap_or(rest.len());
-            zone = Some(zone_named(&rest[..length])?);
+            zone = Some(ZoneName::parse(&rest[..length])?);
             rest = parse_and_remainder(&mut fields, &rest[length..], part.iter()).ok()?;
         }
         if let Some(seconds) = fields.timestamp() {
@@ -113,8 +144,8 @@ fn built_in(format: &str) -> Items {
 }
 
 /// Reads what follows a date: a time, and perhaps a zone.
-pub fn time_after_date(text: &str) -> Option<(NaiveTime, Option<Zone>)> {
-    let text = text.trim_start_matches([',', ' ', 'T', 't']);
+pub fn time_after_date(text: &str) -> Option<(NaiveTime, Option<ZoneName>)> {
+    let text = text.strip_prefix(" at").unwrap_or(text).trim_start_matches([',', ' ', 'T', 't']);
     // Without colons, only the full six digits have one reading.
     let has_six_digits = text.bytes().take_while(u8::is_ascii_digit).count() == 6;
     let formats = if has_six_digits { &TIME_WITHOUT_COLONS[..] } else { &TIMES[..] };
@@ -126,12 +157,14 @@ pub fn time_after_date(text: &str) -> Option<(NaiveTime, Option<Zone>)> {
 }
 
 /// The time in `fields`, and the zone in the `rest` of the cell. `None` if the rest is anything else.
-fn time_and_zone(fields: &mut Parsed, rest: &str) -> Option<(NaiveTime, Option<Zone>)> {
+fn time_and_zone(fields: &mut Parsed, rest: &str) -> Option<(NaiveTime, Option<ZoneName>)> {
     let rest = match fields.second() {
         Some(_) if rest.starts_with('.') => parse_and_remainder(fields, rest, FRACTION.iter()).ok()?,
+        // Python's logging and log4j put a comma before the fraction.
+        Some(_) if rest.starts_with(',') => rest[1..].trim_start_matches(|c: char| c.is_ascii_digit()),
         _ => rest,
     };
-    let zone = if rest.is_empty() { None } else { Some(zone_named(rest.trim_start())?) };
+    let zone = if rest.is_empty() { None } else { Some(ZoneName::parse_ending(rest)?) };
     if fields.minute().is_none() {
         fields.set_minute(0).ok()?;
     }

@@ -7,7 +7,7 @@ use signin_engine::text::Quoted;
 use signin_engine::zone::Zone;
 use signin_engine::{Error, Result, ensure, error};
 
-use super::date_format::{DateFormat, Stamp, is_abbreviation};
+use super::date_format::{DateFormat, Stamp, ZoneName};
 use super::spellings::{Reading, Spellings};
 use super::users::is_missing;
 
@@ -15,7 +15,8 @@ use super::users::is_missing;
 #[derive(Debug)]
 pub enum Problem {
     Bad(Error),
-    /// The date is like `03/04/2025`, and no row has yet shown which of the numbers is the month.
+    /// The date is like `03/04/2025`, and must wait for the end of the file. Only then is it sure which of the
+    /// numbers is the month, since a last row could still contradict all others.
     OrderUnknown,
     /// The date contradicts the order that an earlier one showed, so no such date in the file can be trusted.
     MixedOrders(Error),
@@ -43,15 +44,6 @@ impl Order {
     }
 }
 
-/// What is known of the file's order.
-enum FileOrder {
-    Awaited,
-    /// The file has ended without showing one.
-    Missing,
-    /// The order, and the cell that showed it.
-    Shown(Order, String),
-}
-
 /// Reads the days of one file.
 pub struct Days {
     clock: Clock,
@@ -59,7 +51,9 @@ pub struct Days {
     spellings: Spellings,
     /// The zone of times that name none, if it isn't the clock's.
     file_zone: Option<Zone>,
-    order: FileOrder,
+    /// The order that the file has shown, and the cell that showed it.
+    order: Option<(Order, String)>,
+    has_ended: bool,
     saw_times: bool,
     saw_times_without_zone: bool,
 }
@@ -77,10 +71,16 @@ impl Days {
             format,
             spellings: Spellings::new(),
             file_zone,
-            order: FileOrder::Awaited,
+            order: None,
+            has_ended: false,
             saw_times: false,
             saw_times_without_zone: false,
         })
+    }
+
+    /// Sets the zone of times that name none, unless one was given.
+    pub fn assume_file_zone(&mut self, zone: Zone) {
+        self.file_zone.get_or_insert(zone);
     }
 
     pub fn clock(&self) -> &Clock {
@@ -107,26 +107,34 @@ impl Days {
     /// Whether the cell is meant as a day, though it may be ambiguous.
     pub fn resembles(&self, cell: &[u8]) -> bool {
         match self.reading(cell.trim_ascii()) {
+            Some(Reading::Sure(Stamp::Local(_, Some(ZoneName::Abbreviation(_))))) => true,
             Some(Reading::Sure(stamp)) => self.day_of(&stamp, cell).and_then(|day| self.check_range(day, cell)).is_ok(),
             reading => reading.is_some(),
         }
     }
 
-    /// Whether [`Self::read`] may still answer [`Problem::OrderUnknown`].
-    pub fn awaits_order(&self) -> bool {
-        matches!(self.order, FileOrder::Awaited)
+    /// Takes note of the order of day and month in a row that is left out.
+    #[inline]
+    pub fn learn_order_from(&mut self, cell: &[u8]) -> Result<(), Problem> {
+        let cell = cell.trim_ascii();
+        if !cell.iter().take(3).any(|byte| b"/-".contains(byte)) {
+            return Ok(());
+        }
+        match self.reading(cell) {
+            Some(Reading::ByOrder([Some(_), None], _)) => self.note_order(Order::DayFirst, cell),
+            Some(Reading::ByOrder([None, Some(_)], _)) => self.note_order(Order::MonthFirst, cell),
+            _ => Ok(()),
+        }
     }
 
-    /// Says that the file has ended, so that a date with two readings is from now on a bad one.
+    /// Says that the file has ended. A date with two readings now has the order that the file showed, or is a bad one.
     pub fn stop_waiting_for_order(&mut self) {
-        if self.awaits_order() {
-            self.order = FileOrder::Missing;
-        }
+        self.has_ended = true;
     }
 
     /// For the summary: the order of day and month, if the file had to show it.
     pub fn describe_order(&self) -> Option<String> {
-        let FileOrder::Shown(order, cell) = &self.order else { return None };
+        let (order, cell) = self.order.as_ref()?;
         Some(format!("{}, as in {cell}", order.describe()))
     }
 
@@ -150,14 +158,14 @@ impl Days {
 
     /// Picks one of the two readings of a date like `03/04/2025`.
     fn choose(&self, cell: &[u8], stamps: [Stamp; 2], formats: &[DateFormat; 2]) -> Result<Stamp, Problem> {
-        if let FileOrder::Shown(order, _) = self.order {
-            return Ok(stamps[order as usize].clone());
+        if let Some((order, _)) = self.order {
+            return if self.has_ended { Ok(stamps[order as usize].clone()) } else { Err(Problem::OrderUnknown) };
         }
         let one = self.day_of(&stamps[0], cell)?;
         let other = self.day_of(&stamps[1], cell)?;
         if one == other {
             Ok(stamps[0].clone())
-        } else if self.awaits_order() {
+        } else if !self.has_ended {
             Err(Problem::OrderUnknown)
         } else {
             Err(Problem::Bad(error!(
@@ -172,8 +180,8 @@ impl Days {
     /// Records the order of a date that has only one reading.
     fn note_order(&mut self, order: Order, cell: &[u8]) -> Result<(), Problem> {
         match &self.order {
-            FileOrder::Shown(shown, _) if *shown == order => {}
-            FileOrder::Shown(shown, earlier) => {
+            Some((shown, _)) if *shown == order => {}
+            Some((shown, earlier)) => {
                 return Err(Problem::MixedOrders(error!(
                     "{} has {}, but {earlier} above has {}; export the dates again in one spelling, such as 2025-01-31",
                     Quoted(cell),
@@ -181,7 +189,7 @@ impl Days {
                     shown.describe()
                 )));
             }
-            FileOrder::Awaited | FileOrder::Missing => self.order = FileOrder::Shown(order, Quoted(cell).to_string()),
+            None => self.order = Some((order, Quoted(cell).to_string())),
         }
         Ok(())
     }
@@ -192,11 +200,28 @@ impl Days {
             // Such a moment has no day, and its number would overflow one.
             Stamp::Moment(seconds) if seconds.unsigned_abs() > 1 << 40 => Err(self.not_a_day(cell)),
             Stamp::Moment(seconds) => Ok(self.clock.day_at(*seconds)),
-            Stamp::Local(local, zone) => match zone.as_ref().or(self.file_zone.as_ref()) {
+            Stamp::Local(local, Some(ZoneName::Sure(zone))) => self.day_in_zone(*local, zone, cell),
+            Stamp::Local(local, Some(ZoneName::Abbreviation(word))) => self.day_in_file_zone(*local, word, cell),
+            Stamp::Local(local, None) => match &self.file_zone {
                 Some(zone) => self.day_in_zone(*local, zone, cell),
                 None => Ok(self.clock.day_at_local(local.and_utc().timestamp())),
             },
         }
+    }
+
+    /// The day of a time with an abbreviation, which must be the one that the file's zone had at that time.
+    fn day_in_file_zone(&self, local: NaiveDateTime, word: &str, cell: &[u8]) -> Result<Day> {
+        let shown = Quoted(cell);
+        let Some(zone) = &self.file_zone else {
+            return Err(error!(
+                "{shown} has {word}, which may mean several zones; name the zone with --file-tz, such as Asia/Shanghai"
+            ));
+        };
+        let mut moments = zone.moments_of(local).into_iter().flatten();
+        let moment = moments.find(|moment| zone.abbreviation_at(*moment) == word);
+        let moment = moment
+            .ok_or_else(|| error!("{shown} has {word}, which {zone} did not use at that time; check --file-tz"))?;
+        Ok(self.clock.day_at(moment))
     }
 
     /// The day of a time on the clocks of `zone`. A clock change can make one such time stand for two moments.
@@ -229,17 +254,8 @@ impl Days {
     fn not_a_day(&self, cell: &[u8]) -> Error {
         let shown = Quoted(cell);
         let text = String::from_utf8_lossy(cell);
-        let after_time = text.split_once(':').map_or("", |(_, rest)| rest);
-        let abbreviation = after_time.split(' ').find(|word| is_abbreviation(word) && !matches!(*word, "UTC" | "GMT"));
         if is_missing(cell) {
             error!("the day is missing")
-        } else if let Some(word) =
-            abbreviation.filter(|word| self.format.as_ref().is_none_or(|format| !format.text().contains(word)))
-        {
-            error!(
-                "{shown} has {word}, which may mean several zones; write it out in --date-format, as in '%F %T {word}', \
-                 and name the zone with --file-tz"
-            )
         } else if let Some(format) = &self.format {
             error!("{shown} is not a day in the --date-format {}", Quoted(format.text().as_bytes()))
         } else if text.parse().is_ok_and(|number| (25_569.0..100_000.0).contains(&number)) {
@@ -293,6 +309,34 @@ mod tests {
         }
         assert_eq!(read("03/03/2025", None), "2025-03-03");
         assert_eq!(read("852076800", None), "1997-01-01");
+    }
+
+    #[test]
+    fn what_programs_print_by_default() {
+        let spellings = "Fri Jan 31 00:00:00 2025|Thu Jan 30 16:00:00 UTC 2025|Thu Jan 30 11:00:00 -0500 2025|\
+            Thu Jan 30 17:00:00 GMT+01:00 2025|Thu Jan 30 11:00:00 2025 -0500|Thu Jan 30 04:00:00 PM UTC 2025|\
+            Thu 30 Jan 2025 04:00:00 PM UTC|Thu 30 Jan 16:00:00 GMT 2025|Fri Jan 31 2025|\
+            Thu Jan 30 2025 11:00:00 GMT-0500 (Eastern Standard Time)|Thu Jan 30 2025 17:00:00 GMT+0100|\
+            Fri Jan 31 2025 00:00:00 GMT+0800 (中国标准时间)|1/31/2025, 11:00:00\u{202f}PM|\
+            2025-01-30 16:00:00 +0000 UTC|2025-01-30 10:00:00.123456789 -0600 CST m=+0.000012|\
+            2025-01-30 20:00:00 +0400 +04|2025-01-30T11:00-05:00[America/New_York]|2025-01-30T16:00:00.5Z[UTC]|\
+            2025-01-30T11:00:00[America/New_York]|Jan 31, 2025, 11:00:00\u{202f}PM|January 31, 2025 at 11:00 PM|\
+            2025-01-31 23:59:59,123|30/Jan/2025:16:00:00 +0000";
+        for cell in spellings.split('|') {
+            assert_eq!(read(cell, None), "2025-01-31", "{cell}");
+        }
+        assert_eq!(read("Mon Jan  6 18:00:09 2025", None), "2025-01-06");
+        for cell in ["Mon Jan 31 00:00:00 2025", "2025-01-30 20:00:00 UTC +08:00", "2025-01-30 20:00:00 +0100 +04"] {
+            assert!(read(cell, None).contains("not a real day"), "{cell}");
+        }
+    }
+
+    #[test]
+    fn an_abbreviation_must_be_that_of_the_files_zone() {
+        let mut days = Days::for_tests(None, Some("America/Chicago"));
+        assert_eq!(read_in(&mut days, "Thu Jan 30 10:00:00 CST 2025"), "2025-01-31");
+        assert_eq!(read_in(&mut days, "Fri May 30 10:59:59 CDT 2025"), "2025-05-30");
+        assert!(read_in(&mut days, "Fri May 30 10:00:00 CST 2025").contains("did not use at that time"));
     }
 
     #[test]
@@ -381,7 +425,8 @@ mod tests {
     fn one_order_holds_for_the_whole_file() {
         let mut days = Days::for_tests(None, None);
         assert!(matches!(days.read(b"01/06/2025"), Err(Problem::OrderUnknown)));
-        assert_eq!(read_in(&mut days, "1/13/2025"), "2025-01-13");
+        assert!(days.read(b"1/13/2025").is_ok());
+        assert!(matches!(days.read(b"01/06/2025"), Err(Problem::OrderUnknown)));
         assert_eq!(read_in(&mut days, "01/06/2025"), "2025-01-06");
         assert!(matches!(days.read(b"14-01-2025"), Err(Problem::MixedOrders(_))));
     }

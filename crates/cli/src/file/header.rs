@@ -1,9 +1,4 @@
-//! Which of a header's cells name the user and the day.
-
-use signin_engine::text::Quoted;
-
-use super::records::Record;
-use crate::failure::{Result, failure};
+//! Which of a header's names are those of the user, the day and the other columns that an import reads.
 
 /// Names in lower case and without punctuation, from the surest rank to the least sure.
 type Ranks = &'static [&'static str];
@@ -25,30 +20,60 @@ const DAY_NAMES: Ranks = &[
     "time createdat created createdon createtime createdtime createdate createddate gmtcreate 时间 创建时间",
 ];
 
+/// A name such as `BuyerNo` has one of these people, and ends in one of these words for a number.
+const PEOPLE: &str = "user usr customer cust member account player client visitor employee student subscriber buyer \
+    patient person author actor learner reviewer participant";
+const NUMBER_WORDS: &str = "id no nr num number key uuid guid code";
+const CHINESE_PEOPLE: [&str; 5] = ["用户", "会员", "客户", "员工", "学员"];
+const CHINESE_NUMBER_WORDS: [&str; 3] = ["id", "编号", "账号"];
+/// A name such as `OrderDate` or `date_of_visit` ends or begins with one of these.
+const LAST_DAY_WORDS: &str = "date day time timestamp datetime ts dt at on utc";
+const FIRST_DAY_WORDS: &str = "date timestamp datetime time";
+/// Dates that are about a user or a row, and no day on which the user came.
+const NOT_VISITS: [&str; 22] = [
+    "birth", "expir", "updat", "modif", "delet", "regist", "signup", "join", "hire", "due", "first", "last", "export",
+    "load", "cancel", "valid", "生日", "出生", "更新", "修改", "注册", "过期",
+];
+
+/// What a column is for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    User,
+    /// The user in a file that has no days.
+    UserOfTable,
+    Day,
+    Value,
+    Condition,
+}
+
+/// How far a name may be from the usual or the given one.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Likeness {
+    /// It differs only in case and punctuation.
+    Same,
+    /// It may also have a prefix such as `properties.`, or be made like `OrderDate`.
+    Similar,
+}
+
 /// A column that is looked for: by the name or number that was given, or else by its usual names.
 #[derive(Clone, Copy)]
 pub struct ColumnQuery<'a> {
-    option: &'static str,
-    given: Option<&'a str>,
-    usual: Ranks,
+    pub role: Role,
+    pub given: Option<&'a str>,
 }
 
-impl<'a> ColumnQuery<'a> {
-    pub fn user(given: Option<&'a str>) -> Self {
-        Self { option: "--user", given, usual: USER_NAMES }
+impl ColumnQuery<'_> {
+    pub fn option(self) -> &'static str {
+        match self.role {
+            Role::User | Role::UserOfTable => "--user",
+            Role::Day => "--day",
+            Role::Value => "--split",
+            Role::Condition => "--where",
+        }
     }
 
-    /// The user in a file that has no days.
-    pub fn user_of_table(given: Option<&'a str>) -> Self {
-        Self { option: "--user", given, usual: USER_TABLE_NAMES }
-    }
-
-    pub fn value(given: &'a str) -> Self {
-        Self { option: "--split", given: Some(given), usual: &[] }
-    }
-
-    pub fn day(given: Option<&'a str>) -> Self {
-        Self { option: "--day", given, usual: DAY_NAMES }
+    pub fn is_user(self) -> bool {
+        matches!(self.role, Role::User | Role::UserOfTable)
     }
 
     /// The column's index, if it was given by number.
@@ -56,40 +81,87 @@ impl<'a> ColumnQuery<'a> {
         self.given?.parse::<usize>().ok()?.checked_sub(1)
     }
 
-    /// The columns of `row` that have the surest name.
-    pub fn candidates(self, row: &Record) -> Vec<usize> {
+    /// The columns that have the surest of the `names`.
+    pub fn candidates(self, names: &[Vec<u8>], likeness: Likeness) -> Vec<usize> {
         if let Some(position) = self.position() {
-            return Vec::from_iter((position < row.len()).then_some(position));
+            return Vec::from_iter((position < names.len()).then_some(position));
         }
-        let with = |test: &dyn Fn(&[u8]) -> bool| {
-            Some((0..row.len()).filter(|index| test(row.cell(*index))).collect::<Vec<_>>())
-                .filter(|all| !all.is_empty())
-        };
-        let found = match self.given {
-            Some(name) => with(&|cell| cell == name.as_bytes())
-                .or_else(|| with(&|cell| !cell.is_empty() && plain(cell) == plain(name.as_bytes()))),
-            None => self.usual.iter().find_map(|rank| with(&|cell| rank.split(' ').any(|name| name == plain(cell)))),
-        };
-        found.unwrap_or_default()
+        let names: Vec<_> = names.iter().map(|name| String::from_utf8_lossy(name)).collect();
+        let exact = self.given.and_then(|given| positions(&names, |name| name == given));
+        let same = || self.among(names.iter().map(|name| plain(name)).collect());
+        let nested =
+            || self.among(names.iter().map(|name| plain(name.rsplit('.').next().unwrap_or_default())).collect());
+        let made_alike = || positions(&names, |name| self.given.is_none() && self.is_made_alike(name));
+        let similar = || nested().or_else(made_alike);
+        exact.or_else(same).or_else(|| (likeness == Likeness::Similar).then(similar)?).unwrap_or_default()
     }
 
-    /// The only one of `candidates`, which has at least one.
-    pub fn choose(self, row: &Record, candidates: &[usize]) -> Result<usize> {
-        let [first, second, ..] = *candidates else { return Ok(candidates[0]) };
-        Err(failure!(
-            File,
-            "line {}: both {} (column {}) and {} (column {}) could be meant; choose one with {}",
-            row.line,
-            Quoted(row.cell(first)),
-            first + 1,
-            Quoted(row.cell(second)),
-            second + 1,
-            self.option
-        ))
+    /// The columns whose [`plain`] name is the given one, or a usual one of the surest rank.
+    fn among(self, names: Vec<String>) -> Option<Vec<usize>> {
+        let usual = match (self.given, self.role) {
+            (Some(given), _) => return positions(&names, |name| !name.is_empty() && *name == plain(given)),
+            (None, Role::User) => USER_NAMES,
+            (None, Role::UserOfTable) => USER_TABLE_NAMES,
+            (None, _) => DAY_NAMES,
+        };
+        usual.iter().find_map(|rank| positions(&names, |name| is_one_of(rank, name)))
+    }
+
+    fn is_made_alike(self, name: &str) -> bool {
+        let words = words(name);
+        let Some((first, last)) = words.first().zip(words.last()) else { return false };
+        let whole = words.concat();
+        if self.is_user() {
+            let is_glued = |word: &str| {
+                PEOPLE
+                    .split(' ')
+                    .any(|person| word.strip_prefix(person).is_some_and(|rest| is_one_of(NUMBER_WORDS, rest)))
+            };
+            let in_chinese = CHINESE_PEOPLE.iter().any(|person| whole.contains(person))
+                && CHINESE_NUMBER_WORDS.iter().any(|number| whole.ends_with(number));
+            return is_one_of(NUMBER_WORDS, last) && words.iter().any(|word| is_one_of(PEOPLE, word))
+                || is_glued(last)
+                || in_chinese;
+        }
+        let ends_in_a_date = ["date", "timestamp", "datetime", "日期", "时间"].iter().any(|end| whole.ends_with(end));
+        let is_a_time = ends_in_a_date
+            || is_one_of(LAST_DAY_WORDS, last)
+            || is_one_of(FIRST_DAY_WORDS, first) && !whole.ends_with("zone");
+        is_a_time
+            && !NOT_VISITS
+                .iter()
+                .any(|stem| words.iter().any(|word| word.starts_with(stem) || !stem.is_ascii() && word.contains(stem)))
     }
 }
 
+/// Whether a column's name says that its times are in UTC, as `created_utc` and `Time (UTC)` do, and `UTC+8` doesn't.
+pub fn says_utc(name: &[u8]) -> bool {
+    let name = String::from_utf8_lossy(name);
+    words(&name).iter().any(|word| word == "utc") && !name.contains(|c: char| c.is_ascii_digit())
+}
+
+/// The positions of the `names` that pass `test`, or `None` if none does.
+fn positions<T>(names: &[T], test: impl Fn(&T) -> bool) -> Option<Vec<usize>> {
+    Some((0..names.len()).filter(|index| test(&names[*index])).collect::<Vec<_>>()).filter(|all| !all.is_empty())
+}
+
+fn is_one_of(list: &str, word: &str) -> bool {
+    list.split(' ').any(|listed| listed == word)
+}
+
 /// The name in lower case and without punctuation, so that `User ID`, `user_id` and `userId` are the same.
-fn plain(name: &[u8]) -> String {
-    String::from_utf8_lossy(name).to_lowercase().chars().filter(|c| c.is_alphanumeric()).collect()
+fn plain(name: &str) -> String {
+    name.to_lowercase().chars().filter(|c| c.is_alphanumeric()).collect()
+}
+
+/// The words of a name in lower case: `order` and `date` in `OrderDate`, `order_date` and `Order Date`.
+fn words(name: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    for c in name.chars() {
+        if c.is_uppercase() && spaced.ends_with(char::is_lowercase) {
+            spaced.push(' ');
+        }
+        spaced.push(if c.is_alphanumeric() { c } else { ' ' });
+    }
+    spaced.to_lowercase().split_whitespace().map(Into::into).collect()
 }

@@ -1,5 +1,7 @@
 //! The spellings of dates and times that are read without `--date-format`.
 
+use std::cell::Cell;
+
 use chrono::DateTime;
 use signin_engine::day::Day;
 use signin_engine::text::{decimal, split_once};
@@ -7,7 +9,7 @@ use signin_engine::text::{decimal, split_once};
 use super::date_format::{DateFormat, Stamp, time_after_date};
 
 /// Dates with one reading. Dots put the day first wherever they are in use. chrono's `%B` and `%A` take short names too.
-const SURE: [&str; 12] = [
+const SURE: [&str; 19] = [
     "%Y-%m-%d",
     "%Y/%m/%d",
     "%Y.%m.%d",
@@ -20,6 +22,16 @@ const SURE: [&str; 12] = [
     "%B %d %Y",
     "%A, %B %d, %Y",
     "%A, %d %B %Y",
+    // JavaScript's Date.
+    "%A %B %d %Y",
+    // C's ctime, and with a zone Java's Date, Go's UnixDate and date(1).
+    "%A %B %d %T%.f %Y",
+    "%A %B %d %T%.f %Z %Y",
+    "%A %B %d %I:%M:%S %p %Z %Y",
+    "%A %d %B %Y",
+    "%A %d %B %T %Z %Y",
+    // The logs of web servers.
+    "%d/%b/%Y:%T",
 ];
 /// Each with the day first, and with the month first.
 const EITHER_ORDER: [[&str; 2]; 2] = [["%d/%m/%Y", "%m/%d/%Y"], ["%d-%m-%Y", "%m-%d-%Y"]];
@@ -35,6 +47,8 @@ pub enum Reading<'a> {
 /// The built-in formats.
 pub struct Spellings {
     sure: Vec<DateFormat>,
+    /// Which of those fitted last. It is tried first, since a file keeps to one.
+    last_sure: Cell<usize>,
     without_separators: DateFormat,
     either_order: [[DateFormat; 2]; 2],
 }
@@ -44,6 +58,7 @@ impl Spellings {
         let format = |text| DateFormat::new(text).expect("the built-in formats are valid");
         Self {
             sure: SURE.map(format).into(),
+            last_sure: Cell::new(0),
             without_separators: format("%Y%m%d"),
             either_order: EITHER_ORDER.map(|pair| pair.map(format)),
         }
@@ -64,9 +79,14 @@ impl Spellings {
             // 20250131, 20250131T235959Z or 20250131235959.
             8 | 14 => self.without_separators.read(cell),
             9.. => unix_seconds(cell.as_bytes()).map(Stamp::Moment),
-            _ => self.sure.iter().find_map(|format| format.read(cell)),
+            _ => self.read_sure(cell),
         };
         stamp.map(Reading::Sure)
+    }
+
+    fn read_sure(&self, cell: &str) -> Option<Stamp> {
+        let mut order = [self.last_sure.get()].into_iter().chain(0..self.sure.len());
+        order.find_map(|index| self.sure[index].read(cell).inspect(|_| self.last_sure.set(index)))
     }
 
     fn read_in_either_order(&self, cell: &str) -> Option<Reading<'_>> {

@@ -13,18 +13,18 @@ Examples:
   signin-cli import export.csv --key 'sign:u:{%u}:%Y' --day visited --date-format '%d/%m/%Y'
   signin-cli import events.csv --split event --key 'ev:%v:%F'
   signin-cli import users.csv --split country --key 'country:%v'
-  zcat events.csv.gz | signin-cli import - --key 'sign:%Y%m%d' --ids sign:ids";
+  signin-cli import events.jsonl.gz --key 'sign:%Y%m%d' --ids sign:ids --user properties.distinct_id --where event=login";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The export to read; - is standard input
+    /// The export to read: CSV or the like, or JSON, perhaps compressed with gzip or zstd; - is standard input
     #[arg(default_value = "-")]
     pub file: PathBuf,
     /// Check every row and write nothing
     #[arg(long)]
     pub dry_run: bool,
-    /// List rows that can't be read and go on, instead of stopping at the first
+    /// List rows that can't be read, by cause, and go on, instead of stopping at the first
     #[arg(long)]
     pub skip_bad_rows: bool,
     #[command(flatten)]

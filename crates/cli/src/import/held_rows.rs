@@ -1,6 +1,6 @@
-//! Rows that wait until a later one shows whether the file puts the day or the month first.
+//! Rows that wait until the whole file has shown whether it puts the day or the month first.
 //!
-//! In a file that is sorted by date, those are all the rows of twelve days, so they wait in a temporary file.
+//! Those are the rows of twelve days in each month, so they wait in a temporary file.
 
 use std::io::{self, Seek};
 
@@ -17,11 +17,6 @@ const BYTES_IN_MEMORY: usize = 4 << 20;
 pub struct HeldRows(Option<Writer<SpooledTempFile>>);
 
 impl HeldRows {
-    #[inline]
-    pub fn is_empty(&self) -> bool {
-        self.0.is_none()
-    }
-
     /// Keeps the user's, the day's and the value's cell of the row on `line`.
     pub fn push(&mut self, [user, day, value]: [&[u8]; 3], line: u64) -> Result<()> {
         let file = self.0.get_or_insert_with(|| Writer::from_writer(spooled_tempfile(BYTES_IN_MEMORY)));

@@ -1,4 +1,4 @@
-//! The file or standard input as UTF-8, with a progress bar on a terminal.
+//! The file or standard input, unpacked and as UTF-8, with a progress bar on a terminal.
 
 use std::fs::File;
 use std::io::{self, BufReader, Chain, Cursor, IsTerminal, Read};
@@ -9,8 +9,9 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::failure::{Result, require};
+use crate::file::{HEAD_BYTES, unpacked};
 
-/// How much is searched for the header, and read at a time after that.
+/// How much is read at a time.
 const CHUNK: usize = 256 << 10;
 
 pub type Stream = BufReader<Chain<Cursor<Vec<u8>>, Box<dyn Read>>>;
@@ -38,9 +39,9 @@ impl Input {
             .bom_override(true)
             .utf8_passthru(true)
             .strip_bom(true)
-            .build(bar.wrap_read(bytes));
+            .build(unpacked(bar.wrap_read(bytes))?);
         let mut head = Vec::new();
-        text.by_ref().take(CHUNK as u64).read_to_end(&mut head)?;
+        text.by_ref().take(HEAD_BYTES as u64).read_to_end(&mut head)?;
         Ok(Self { head, rest: Box::new(text) })
     }
 

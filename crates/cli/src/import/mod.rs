@@ -46,9 +46,9 @@ fn import(connection: &server::Options, args: &Args, progress_bar: &ProgressBar)
     let output = progress_bar.suspend(|| Output::connect(request, split))?;
     let days = Days::new(output.clock().clone(), args.format.date_format.clone(), args.format.file_tz.clone())?;
     let columns = Columns::find(&input.head, &format, &days).map_err(in_file)?;
-    let records = Records::new(input.into_stream(), columns.delimiter, args.format.quoting);
+    let records = Records::new(input.into_stream(), &columns.syntax);
     let users = Users { numeric: output.needs_numbers(), verbatim: args.format.verbatim_users };
-    let mut rows = Rows::new(columns, users, days);
+    let mut rows = Rows::new(columns, users, days)?;
 
     let filled = output.fill(&progress, progress_bar, |sink| {
         let reader = Reader { args, progress_bar, sink, tally: Tally::default() };
@@ -59,6 +59,7 @@ fn import(connection: &server::Options, args: &Args, progress_bar: &ProgressBar)
     let (tally, outcome) = filled.map_err(|failure| if args.dry_run { failure } else { progress.explain(failure) })?;
     let printed = writeln!(io::stdout(), "{}", tally.summary(&rows, outcome, started.elapsed()));
     // Bad rows decide the exit code even if nobody reads the summary.
-    require!(args.skip_bad_rows || tally.bad_rows == 0, File, "{name} has {}", counted(tally.bad_rows, "bad row"));
+    let bad_rows = tally.bad_rows.count();
+    require!(args.skip_bad_rows || bad_rows == 0, File, "{name} has {}", counted(bad_rows, "bad row"));
     Ok(printed?)
 }

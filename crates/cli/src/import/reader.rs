@@ -10,9 +10,6 @@ use crate::failure::{Result, failure, tell_user};
 use crate::file::{Problem, Records, Row, Rows};
 use crate::pipeline::{CheckIns, Rejection, Sink};
 
-/// A dry run lists this many bad rows, and counts the rest.
-const LISTED_BAD_ROWS: u64 = 20;
-
 /// One pass over a file.
 pub struct Reader<'a> {
     pub args: &'a Args,
@@ -28,16 +25,16 @@ impl Reader<'_> {
         while let Some(record) = records.read()? {
             match rows.read(record) {
                 Ok(Some(row)) => self.add(&row)?,
-                Ok(None) => self.tally.other_rows += u64::from(record.line != rows.first_line()),
+                Ok(None) => {}
                 Err(Problem::OrderUnknown) => held.push(rows.cells(record), record.line)?,
                 Err(problem) => self.reject(problem, record.line)?,
-            }
-            if !held.is_empty() && !rows.days.awaits_order() {
-                self.release(std::mem::take(&mut held), rows)?;
             }
         }
         rows.days.stop_waiting_for_order();
         self.release(held, rows)?;
+        self.progress_bar
+            .suspend(|| self.tally.bad_rows.describe_rest().into_iter().chain(rows.warnings()).for_each(tell_user));
+        rows.check_some_passed().map_err(|error| failure!(File, "{error}"))?;
         Ok(self.tally)
     }
 
@@ -66,14 +63,13 @@ impl Reader<'_> {
         let (error, can_go_on) = match problem {
             Problem::Bad(error) => (error, self.args.skip_bad_rows || self.args.dry_run),
             Problem::MixedOrders(error) => (error, false),
-            Problem::OrderUnknown => unreachable!("such a row is held until the order is known or the file ends"),
+            Problem::OrderUnknown => unreachable!("such a row is held until the file ends"),
         };
         let failure = failure!(File, "line {line}: {error}");
         if !can_go_on {
             return Err(failure);
         }
-        self.tally.bad_rows += 1;
-        if self.args.skip_bad_rows || self.tally.bad_rows <= LISTED_BAD_ROWS {
+        if self.tally.bad_rows.add(line, &error) {
             self.progress_bar.suspend(|| tell_user(&failure));
         }
         Ok(())
