@@ -274,6 +274,25 @@ def test_wrong_options_are_refused(server, options, message):
     assert message in run(server.url, "report", "--key", ROSTER, "--output", "-", *options, code=USAGE).stderr
 
 
+def test_groups_and_funnels_need_no_module(server, spawn):
+    reports = []
+    for each in (server, spawn(module=None)):
+        load(each.url, checkins(2, users=range(80)))
+        load(each.url, checkins(3, users=range(80))[::9], key="buy:%F")
+        each.call("MSET", "test:a", b"\x55" * 10, "test:b", b"\xaa" * 10)
+        reports.append(Report(each.url, "--funnel", "buy:%F", "--split", "test:a", "test:b"))
+    assert len(reports[0].files["funnel.csv"][1:]) == 6
+    assert reports[0].files == reports[1].files
+
+
+def test_a_chart_of_many_years_has_fewer_points_than_its_table_has_rows(server):
+    load(server.url, on_days([-3299, 0]))
+    report = Report(server.url, "--from", FIRST_DAY - timedelta(3299))
+    points = re.findall(r'name="activity"><span class="tip"><b>(.*?)</b>', report.html)
+    assert len(points) == 1100
+    assert points == [row[0] for row in report.tables["activity"][1:]][2::3]
+
+
 def test_empty_days(server, tmp_path):
     output = tmp_path / "report.html"
     command = ["report", "--key", ROSTER, "--output", output, "--allow-missing"]

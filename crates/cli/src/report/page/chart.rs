@@ -20,6 +20,8 @@ const RIGHT_MARGIN: usize = 32;
 const MOST_GRID_STEPS: f64 = 6.0;
 /// A line with no more values than this has a dot on each.
 const MOST_DOTS: usize = 14;
+/// A plot has fewer pixels than this, and a browser takes many seconds to load tens of thousands of points.
+const MOST_POINTS: usize = 1100;
 /// The part of a row's width that its column fills.
 const COLUMN_WIDTH: f64 = 0.76;
 
@@ -112,6 +114,12 @@ impl Chart {
 
     fn rows(&self) -> Range<usize> {
         0..self.table.rows.len()
+    }
+
+    /// The rows that can be pointed at: all of them or, if they are too many, evenly spaced ones up to the last.
+    fn points(&self) -> Vec<usize> {
+        let step = self.rows().len().div_ceil(MOST_POINTS).max(1);
+        self.rows().rev().step_by(step).rev().collect()
     }
 
     fn row_width(&self) -> f64 {
