@@ -1,6 +1,7 @@
 """The manual's Markdown, taken apart."""
 
 import re
+from types import SimpleNamespace
 
 from tests.harness import ROOT
 
@@ -39,3 +40,16 @@ def load_functions(server, page):
     for _, code in blocks(read(page), "lua"):
         if code.startswith("#!lua"):
             server.call("FUNCTION", "LOAD", code)
+
+
+def load_python(page):
+    """Runs the page's Python blocks, and returns what they define."""
+    names = {}
+    for _, code in blocks(read(page), "python"):
+        exec(compile(code, name(page), "exec"), names)
+    return SimpleNamespace(**names)
+
+
+def matches(shown, actual):
+    """Whether a line of output is the one that a page shows, in which `…` stands for any text."""
+    return re.fullmatch(".*".join(map(re.escape, shown.split("…"))), actual) is not None

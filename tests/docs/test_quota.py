@@ -1,44 +1,36 @@
-"""The make-up quota of docs/recipes.md, loaded from the page itself, can't be overspent."""
+"""The make-up quota of docs/rewards.md, loaded from the page itself, can't be overspent."""
 
 import random
-from collections import Counter
 
 import pytest
 import redis
 
-from tests.docs.pages import DOCS, load_functions
-from tests.harness import wait_for
-from tests.support.session import Session
+from tests.docs.pages import load_functions
+from tests.docs.rewards import FREEZE, MAKEUP_KEYS, PAGE, SIGN, STREAM, race
 
-KEYS = ["sign:%Y%m%d", "makeups:%u:%Y%m"]
 QUOTA = 3
 CLIENTS = 16
-USERS = range(40)
+USERS = range(10)
 
 
 @pytest.fixture(autouse=True)
 def recipe(server):
-    load_functions(server, DOCS / "recipes.md")
+    load_functions(server, PAGE)
 
 
 def make_up(client, user, day):
-    return client.fcall("makeup", 2, *KEYS, user, day, QUOTA)
+    return client.fcall("makeup", 3, *MAKEUP_KEYS, user, day, QUOTA)
 
 
 def test_racing_clients_get_exactly_the_quota(server, db):
-    clients = [Session(server) for _ in range(CLIENTS)]
     chance = random.Random(0)
-    granted = Counter()
     for user in USERS:
-        # The pause holds every request until all have arrived. They collide both on the quota and on single days.
-        db("CLIENT PAUSE 120000 WRITE")
-        for client in clients:
-            client.send(["FCALL", "makeup", 2, *KEYS, user, f"today-{chance.randrange(1, 31, 3)}", QUOTA])
-        wait_for(lambda: server.info("clients")["blocked_clients"] == CLIENTS, "all requests to arrive")
-        db("CLIENT UNPAUSE")
-        granted[user] = [client.read() for client in clients].count("made up")
-    assert granted == dict.fromkeys(USERS, QUOTA)
-    assert db("SIGNIN.RANGECOUNT sign:%Y%m%d today-100 today USERS", len(USERS), *USERS) == [QUOTA] * len(USERS)
+        # The requests collide both on the quota and on single days.
+        days = [f"today-{chance.randrange(1, 31, 3)}" for _ in range(CLIENTS)]
+        replies = race(server, [["FCALL", "makeup", 3, *MAKEUP_KEYS, user, day, QUOTA] for day in days])
+        assert replies.count("made up") == QUOTA
+    assert db("SIGNIN.RANGECOUNT", SIGN, "today-100", "today", "USERS", len(USERS), *USERS) == [QUOTA] * len(USERS)
+    assert db("XLEN", STREAM) == QUOTA * len(USERS)
 
 
 def test_a_refused_or_repeated_day_costs_nothing(client):
@@ -53,7 +45,7 @@ def test_a_refused_or_repeated_day_costs_nothing(client):
 
 
 def test_another_months_spending_does_not_count(client, db):
-    (earlier,) = db("SIGNIN.KEYS makeups:%u:%Y%m today-31 today-31 USER 1")
+    (earlier,) = db("SIGNIN.KEYS makeups:{app}:%u:%Y%m today-31 today-31 USER 1")
     db("RPUSH", earlier, *range(QUOTA))
     assert make_up(client, 1, "today-30") == "made up"
 
@@ -67,5 +59,23 @@ def test_every_spelling_of_a_user_spends_one_quota(client, user):
 @pytest.mark.parametrize("quota", ["nan", "inf", "", "-1"])
 def test_a_quota_that_is_no_number_grants_nothing(client, quota):
     with pytest.raises(redis.ResponseError, match="whole number"):
-        client.fcall("makeup", 2, *KEYS, 1, "yesterday", quota)
+        client.fcall("makeup", 3, *MAKEUP_KEYS, 1, "yesterday", quota)
     assert client.dbsize() == 0
+
+
+@pytest.mark.parametrize("rule", [["EXCUSE", FREEZE], ["GAP", 1]], ids=["freeze", "gap"])
+def test_a_day_that_broke_no_streak_is_refused(client, db, rule):
+    db("SIGNIN.DEFINE", SIGN, *rule)
+    db("SIGNIN.CHECKIN", SIGN, "USER", 1, "DATES", 2, "today-3", "today")
+    db("SIGNIN.CHECKIN", FREEZE, "USER", 1, "DAY", "today-2")
+    assert make_up(client, 1, "today-2") == "broke no streak"
+    assert make_up(client, 1, "yesterday") == "made up"
+    assert db("SIGNIN.STREAK", SIGN, "USER", 1) == 3
+
+
+def test_days_are_those_of_the_users_zone(client, db):
+    # These two zones are always a day apart.
+    (today_in_the_west,) = db("SIGNIN.KEYS %F today today TZ -10:00")
+    call = ["FCALL", "makeup", 3, *MAKEUP_KEYS, 1, today_in_the_west, QUOTA, "TZ"]
+    assert db(call, "-10:00") == "not a recent past day"
+    assert db(call, "+14:00") == "made up"

@@ -10,7 +10,7 @@ import subprocess
 
 import pytest
 
-from tests.docs.pages import PAGES, blocks, load_functions, name, read
+from tests.docs.pages import PAGES, blocks, load_functions, matches, name, read
 
 # The client adds this line after a reply that took half a second.
 ELAPSED = re.compile(r"\(\d+\.\d+s\)")
@@ -29,7 +29,7 @@ def replay(server, style, transcript):
     printed = [line.rstrip() for line in output.splitlines() if line.strip() and not ELAPSED.fullmatch(line)]
     shown = [line for line in lines if not line.startswith("> ")]
     for index, (expected, actual) in enumerate(zip(shown, printed, strict=False)):
-        if re.fullmatch(".*".join(map(re.escape, expected.split("…"))), actual):
+        if matches(expected, actual):
             shown[index] = actual
     return shown, printed
 
