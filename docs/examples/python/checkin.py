@@ -1,54 +1,93 @@
-"""A check-in feature with redis-py: python checkin.py redis://127.0.0.1:6380"""
+"""A check-in backend: `checkin.py REDIS_URL serve PORT` answers requests, and `checkin.py REDIS_URL work` pays."""
 
+import json
 import sys
-from collections.abc import Iterator
+import uuid
+from collections.abc import Callable
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 import redis
 
-PATTERN = "example:%Y%m%d"
+PATTERN = "example:{app}:%F"
+STREAM = "example:{app}:rewards"
 LADDER = [10, 20, 30, 40, 50, 60, 100]
 
-client = redis.Redis.from_url(sys.argv[1], protocol=3, decode_responses=True)
+client: Any = redis.Redis.from_url(sys.argv[1], protocol=3, decode_responses=True)
 
 
 def signin(command: str, *arguments: str | int) -> Any:
-    return client.execute_command(f"SIGNIN.{command}", PATTERN, *arguments)  # type: ignore[no-untyped-call]
+    return client.execute_command(f"SIGNIN.{command}", PATTERN, *arguments)
 
 
-def check_in(user: str) -> str:
-    reply = signin("CHECKIN", "USER", user, "WITHSTREAK")
-    if not reply["new"]:
-        return "already checked in"
-    coins = LADDER[(reply["streak"] - 1) % len(LADDER)]
-    return f"day {reply['streak']} in a row, {coins} coins"
+ROUTES: dict[str, Callable[[str], Any]] = {
+    "POST /checkin": lambda user: signin("CHECKIN", "USER", user, "WITHSTREAK", "WITHORDER", "LOG", STREAM),
+    "GET /calendar": lambda user: {
+        "days": signin("CALENDAR", "this-month", "this-month", "USER", user),
+        "streak": signin("STREAK", "USER", user, "GRACE"),
+        "coins": sum(map(int, client.hvals(f"example:ledger:{user}"))),
+    },
+    "GET /board": lambda user: {
+        "top": signin("TOP", 10, "RANGE", "this-month", "this-month"),
+        "you": signin("RANK", "USER", user, "RANGE", "this-month", "this-month"),
+    },
+}
 
 
-def profile(user: str) -> str:
-    streak = signin("STREAK", "USER", user, "GRACE")
-    week = signin("CALENDAR", "today-6", "today", "USER", user, "BITS")
-    return f"streak {streak}, last week {week}"
+class Handler(BaseHTTPRequestHandler):
+    def answer(self) -> None:
+        route = ROUTES.get(f"{self.command} {self.path}")
+        # This stands for your login. Never let a request choose its user or its day.
+        user = self.headers["X-User"]
+        if not route or not user:
+            return self.send_error(401 if route else 404)
+        try:
+            body = json.dumps(route(user), separators=(",", ":"))
+        except redis.RedisError as error:
+            self.log_error("%s", error)
+            return self.send_error(503)
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(body.encode())
+
+    do_GET = do_POST = answer
 
 
-def at_risk() -> Iterator[str]:
-    """The users who came on both of the last two days, and not yet today."""
-    cursor = "0"
+def worth(streak: int) -> int:
+    """The coins that a run of this length earns in all."""
+    laps, rungs = divmod(streak, len(LADDER))
+    return laps * sum(LADDER) + sum(LADDER[:rungs])
+
+
+def pay(entry: dict[str, str]) -> None:
+    """Pays for the joined run, less what its two parts have earned. The ledger takes each day only once."""
+    streak = int(entry["streak"])
+    before = int(entry["before"])
+    coins = worth(streak) - worth(before) - worth(streak - before - 1)
+    client.hsetnx(f"example:ledger:{entry['user']}", entry["day"], coins)
+
+
+def work() -> None:
+    try:
+        client.xgroup_create(STREAM, "payers", "0", mkstream=True)
+    except redis.ResponseError as error:
+        if "BUSYGROUP" not in str(error):
+            raise
+    worker = str(uuid.uuid4())
     while True:
-        cursor, users = signin("SCAN", cursor, "DAYS", "today-2", "yesterday", 2, 2, "DAYS", "today", "today", 0, 0)
-        yield from users
-        if cursor == "0":
-            return
+        # Entries that another worker took a minute ago and never acknowledged come first.
+        entries = client.xautoclaim(STREAM, "payers", worker, 60_000, count=100)[1]
+        if not entries and (streams := client.xreadgroup("payers", worker, {STREAM: ">"}, count=100, block=1000)):
+            entries = streams[STREAM][0]
+        for entry_id, entry in entries:
+            pay(entry)
+            client.pipeline().xack(STREAM, "payers", entry_id).xdel(STREAM, entry_id).execute()
 
 
 # Say once what the keys mean. Saying the same again changes nothing, so this can run at every start.
-signin("DEFINE", "IDS", "example:ids", "TZ", "Asia/Shanghai")
-
-for day in ("today-2", "yesterday"):
-    signin("CHECKIN", "USERS", 2, "ann", "bob", "DAY", day)
-
-print("ann:", check_in("ann"))
-print("ann:", check_in("ann"))
-print("bob:", profile("bob"))
-print("weekly active users:", signin("ACTIVE", "today-6", "today"))
-for user in at_risk():
-    print("remind", user)
+signin("DEFINE", "IDS", "example:{app}:ids", "TZ", "Asia/Shanghai")
+if sys.argv[2] == "work":
+    work()
+else:
+    ThreadingHTTPServer(("127.0.0.1", int(sys.argv[3])), Handler).serve_forever()
