@@ -11,6 +11,7 @@ import pytest
 from tests.cli.layouts import LAYOUTS, Layout, exported, stored
 from tests.cli.tool import BAD_FILE, FIRST_DAY, NO_MODULE, UNREACHABLE, USAGE, bits, checkins, define, load, run, start
 from tests.harness import Cluster, wait_for
+from tests.harness.moves import node_id
 
 DIFFERS = 6
 # The days reach over the end of a year and over a leap day.
@@ -109,6 +110,26 @@ def test_definitions_say_the_layouts_and_also_is_compared(server):
     assert stored(server.client(), MONTHS, "c", PAIRS)
     refusal = run(server.url, "copy", "--from-key", "a:%u:%Y", "--from-first-bit", 0, "--key", "d:%F", code=USAGE)
     assert "recorded with FIRSTBIT 1" in refusal.stderr
+
+
+def test_rosters_may_keep_recent_days_and_name_their_source_as_also(server):
+    recent = {("1", datetime.now(UTC).date() - timedelta(2))}
+    MONTHS.write(server.client(), "a", PAIRS | recent)
+    define(server.url, "b:%F", "--tz UTC --keep 30 --also a:%u:%Y%m")
+    summary = copy(server.url, MONTHS, ROSTERS).stdout
+    assert "hold the same 1 check-in" in summary
+    assert stored(server.client(), ROSTERS, "b", recent)
+    assert stored(server.client(), MONTHS, "a", PAIRS | recent)
+    assert "older ones are in a:%u:%Y%m" in run(server.url, "export", "--key", "b:%F").stderr
+
+
+def test_a_slot_that_is_moving_stops_the_search(empty_cluster):
+    MONTHS.write(empty_cluster.client(), "a", PAIRS)
+    owner, other = empty_cluster.owner(0), empty_cluster.owner(16_383)
+    owner.call("CLUSTER", "SETSLOT", 0, "MIGRATING", node_id(other))
+    result = run(empty_cluster.url, "export", *MONTHS.options("a"), "--retry-for", 0, code=UNREACHABLE)
+    owner.call("CLUSTER", "SETSLOT", 0, "STABLE")
+    assert "slots keep moving" in result.stderr
 
 
 def test_a_second_run_catches_up_and_tells_what_only_the_destination_has(server):

@@ -91,15 +91,15 @@ impl Comparison {
 }
 
 /// The two sides of a copy.
-pub struct Sides<'a> {
-    pub source: &'a mut StoredKeys,
-    pub destination: &'a mut StoredKeys,
+pub struct Sides<'a, 'source, 'destination> {
+    pub source: &'a mut StoredKeys<'source>,
+    pub destination: &'a mut StoredKeys<'destination>,
     /// Says which users were left out, since they have no place in the destination.
     pub target: &'a Target,
     pub bar: &'a ProgressBar,
 }
 
-impl Sides<'_> {
+impl Sides<'_, '_, '_> {
     pub fn compare(mut self, days: Span) -> Result<Comparison> {
         let mut comparison = Comparison::default();
         let live_days = days.days().rev().take(LIVE_DAYS as usize).collect();

@@ -91,7 +91,9 @@ fn compare(
     bar: &ProgressBar,
 ) -> Result<()> {
     let mut missing = 0;
-    for (pattern, layout, own_days) in target.patterns() {
+    let source_text = source.key.text.clone();
+    let others = target.patterns().filter(|(pattern, ..)| !shares_keys || pattern.text != source_text);
+    for (pattern, layout, own_days) in others {
         let mut destination = StoredKeys::open(connection, &pattern.text, layout, "--")?;
         target.patterns().for_each(|(other, ..)| destination.leave_out(&KeyNames::new(other.text.as_bytes())));
         if shares_keys {

@@ -1,7 +1,9 @@
 //! Keeps a copy from writing into its own source.
 
 use redis::{InfoDict, from_redis_value};
+use signin_commands::syntax::Opt;
 
+use crate::dataset::means_the_same;
 use crate::failure::{Result, require};
 use crate::pipeline::{KeyNames, StoredKeys, Target};
 use crate::server::{self, Call, Server};
@@ -25,7 +27,12 @@ fn replication_id(server: &mut Server) -> Option<String> {
 /// Refuses patterns that name the source's keys. Where one of two is only a wider pattern of histories, as
 /// `sign:%u:%Y` is beside `sign:{%u}:%Y`, the keys belong to the narrower one.
 pub fn keep_apart(source: &mut StoredKeys, target: &Target) -> Result<()> {
-    for (pattern, ..) in target.patterns() {
+    for (index, (pattern, layout, _)) in target.patterns().enumerate() {
+        // Rosters may be defined with their source as an ALSO, to which the copy then adds nothing.
+        let agrees = |option: &Opt| means_the_same(*option, layout.values(*option), source.definition.values(*option));
+        if index > 0 && pattern.text == source.key.text && pattern.layout_options().iter().all(agrees) {
+            continue;
+        }
         let names = KeyNames::new(pattern.text.as_bytes());
         let source_is_wider = source.names.includes(&names);
         let source_is_narrower = names.includes(&source.names);

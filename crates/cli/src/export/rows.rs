@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use signin_engine::day::spell_all;
+use signin_engine::day::{Day, spell_all};
 use signin_engine::error;
 use signin_engine::text::Quoted;
 
@@ -34,13 +34,15 @@ pub struct RowWriter<'a> {
     lines: Vec<u8>,
     /// What stands before the day in the lines of the latest user.
     opening: Vec<u8>,
+    /// How each day since 1970 is written, as far as they have been needed.
+    spellings: Vec<[u8; 10]>,
     rows: u64,
 }
 
 impl<'a> RowWriter<'a> {
     pub fn new(format: Format, out: &'a mut dyn Write) -> Self {
         let lines = if format == Format::Jsonl { Vec::new() } else { b"user,day\n".into() };
-        Self { format, out, lines, opening: Vec::new(), rows: 0 }
+        Self { format, out, lines, opening: Vec::new(), spellings: Vec::new(), rows: 0 }
     }
 
     /// Writes the last lines. Returns how many rows there were.
@@ -62,10 +64,14 @@ impl<'a> RowWriter<'a> {
                 serde_json::to_writer(&mut self.opening, text()?).expect("a string can be written to memory");
                 self.opening.extend(b",\"day\":\"");
             }
-            Format::Csv if number.is_none() || user.len() > MOST_DIGITS => {
+            Format::Csv | Format::RawCsv if number.is_some() && user.len() <= MOST_DIGITS => {
+                self.opening.extend_from_slice(user);
+                self.opening.push(b',');
+            }
+            Format::Csv => {
                 self.push_cell(&Users::cell_for(text()?.as_bytes()));
             }
-            Format::Csv | Format::RawCsv => self.push_cell(user),
+            Format::RawCsv => self.push_cell(user),
         }
         Ok(())
     }
@@ -85,9 +91,13 @@ impl<'a> RowWriter<'a> {
 impl Sink for RowWriter<'_> {
     fn add(&mut self, check_ins: CheckIns) -> Result<(), Rejection> {
         self.begin_user(check_ins)?;
-        for day in spell_all(check_ins.days.iter().copied()) {
+        let last_day = check_ins.days[check_ins.days.len() - 1];
+        if self.spellings.len() <= last_day.0 as usize {
+            self.spellings.extend(spell_all((self.spellings.len() as i32..=last_day.0).map(Day)));
+        }
+        for day in check_ins.days {
             self.lines.extend_from_slice(&self.opening);
-            self.lines.extend_from_slice(&day);
+            self.lines.extend_from_slice(&self.spellings[day.0 as usize]);
             match self.format {
                 Format::Jsonl => self.lines.extend_from_slice(b"\"}\n"),
                 Format::Csv | Format::RawCsv => self.lines.push(b'\n'),

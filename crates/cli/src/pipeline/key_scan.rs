@@ -10,6 +10,7 @@ use foldhash::HashSet;
 use foldhash::quality::RandomState;
 use redis::{Value, from_redis_value};
 
+use super::ranges::bytes_of;
 use crate::dataset::is_moving;
 use crate::failure::{Result, failure, require};
 use crate::server::{Call, Node, Server};
@@ -102,7 +103,7 @@ impl KeyScan {
             };
             cursor.position = take(position);
             for key in take(keys) {
-                let name: Vec<u8> = from_redis_value(key)?;
+                let name = bytes_of(key)?;
                 if cursor.is_new(self.hasher.hash_one(&name)) {
                     names.push(name);
                 }

@@ -6,6 +6,7 @@
 //! | `copy` | [`StoredKeys`] of any layout | [`Output`], and then digests to compare |
 //! | `export` | [`StoredKeys`] | a file |
 
+mod ahead;
 mod bar;
 mod check_ins;
 mod clock;

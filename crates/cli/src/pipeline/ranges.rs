@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use redis::from_redis_value;
+use redis::{Value, from_redis_value};
 use signin_engine::text::Quoted;
 
 use crate::failure::Result;
@@ -32,12 +32,21 @@ pub fn read_ranges(server: &mut Server, ranges: &[ByteRange]) -> Result<Vec<Resu
         bytes_asked += bytes.end - bytes.start;
         if bytes_asked >= BYTES_AT_ONCE || index + 1 == ranges.len() {
             let answers = server.pipeline(&calls).map_err(|failed| failed.1)?;
-            pieces.extend(answers.into_iter().map(|answer| Ok(from_redis_value(answer?)?)));
+            pieces.extend(answers.into_iter().map(|answer| bytes_of(answer?)));
             calls.clear();
             bytes_asked = 0;
         }
     }
     Ok(pieces)
+}
+
+/// The bytes of a reply that is a string. They are not copied, as `from_redis_value` would.
+#[inline]
+pub fn bytes_of(reply: Value) -> Result<Vec<u8>> {
+    match reply {
+        Value::BulkString(bytes) => Ok(bytes),
+        other => Ok(from_redis_value(other)?),
+    }
 }
 
 /// The length of each string, which is 0 for a missing key.

@@ -50,7 +50,17 @@ impl Delivery<'_> {
             return Ok(());
         }
         // 007 is not taken for 7, who may be another user.
-        let number = canonical_decimal(user).filter(|number| *number <= MAX_USER);
+        self.hand_over(user, canonical_decimal(user).filter(|number| *number <= MAX_USER), days)
+    }
+
+    /// Hands over the ascending `days` of a user who is a number. There is at least one.
+    #[inline]
+    pub fn add_number(&mut self, user: u64, days: &[Day]) -> Result<()> {
+        self.hand_over(itoa::Buffer::new().format(user).as_bytes(), Some(user), days)
+    }
+
+    #[inline]
+    fn hand_over(&mut self, user: &[u8], number: Option<u64>, days: &[Day]) -> Result<()> {
         match self.sink.add(CheckIns { user, number, days, value: b"", line: None }) {
             Ok(()) => Ok(()),
             Err(Rejection::Failed(failure)) => Err(failure),

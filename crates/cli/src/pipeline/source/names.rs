@@ -36,6 +36,15 @@ impl Piece {
     }
 }
 
+/// A piece in its place.
+#[derive(Clone)]
+struct Step {
+    piece: Piece,
+    /// The fewest and the most bytes that it takes, and that all the pieces after it take.
+    widths: (usize, usize),
+    widths_after: (usize, usize),
+}
+
 /// What a key's name says.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Named<'a> {
@@ -61,7 +70,7 @@ struct Found<'a> {
 impl<'a> Found<'a> {
     /// Takes `text` for `piece`, if it can be that.
     #[inline]
-    fn with(mut self, piece: &Piece, text: &'a [u8]) -> Option<Self> {
+    fn take(&mut self, piece: &Piece, text: &'a [u8]) -> Option<()> {
         fn agree<T: PartialEq + Copy>(known: &mut Option<T>, value: T) -> Option<()> {
             (*known.get_or_insert(value) == value).then_some(())
         }
@@ -83,8 +92,7 @@ impl<'a> Found<'a> {
                 agree(&mut self.month, decimal(&text[5..7])?)?;
                 agree(&mut self.day, decimal(&text[8..])?)
             }
-        }?;
-        Some(self)
+        }
     }
 
     /// `None` unless the date is a real one since 1970.
@@ -106,8 +114,7 @@ impl<'a> Found<'a> {
 #[derive(Clone)]
 pub struct KeyNames {
     text: Vec<u8>,
-    /// Each piece, with the fewest and the most bytes that all the pieces after it take.
-    pieces: Vec<(Piece, usize, usize)>,
+    steps: Vec<Step>,
 }
 
 impl KeyNames {
@@ -122,11 +129,12 @@ impl KeyNames {
         }
         pieces.push(Piece::Literal(text[at..].into()));
         pieces.retain(|piece| piece.widths().0 > 0);
-        let with_rest = |(index, piece): (usize, &Piece)| {
-            let rest = pieces[index + 1..].iter().map(Piece::widths);
-            (piece.clone(), rest.clone().map(|widths| widths.0).sum(), rest.map(|widths| widths.1).sum())
+        let step = |(index, piece): (usize, &Piece)| {
+            let later = pieces[index + 1..].iter().map(Piece::widths);
+            let widths_after = later.fold((0, 0), |sums, widths| (sums.0 + widths.0, sums.1 + widths.1));
+            Step { piece: piece.clone(), widths: piece.widths(), widths_after }
         };
-        Self { text: text.into(), pieces: pieces.iter().enumerate().map(with_rest).collect() }
+        Self { text: text.into(), steps: pieces.iter().enumerate().map(step).collect() }
     }
 
     /// A pattern for `SCAN … MATCH` that matches at least these names.
@@ -142,7 +150,7 @@ impl KeyNames {
 
     /// Whether a usual name of `other` is one of these too, as `sign:u:42:2025` is one of `sign:%u:%Y`.
     pub fn includes(&self, other: &Self) -> bool {
-        let sample = other.pieces.iter().flat_map(|(piece, ..)| match piece {
+        let sample = other.steps.iter().flat_map(|step| match &step.piece {
             Piece::Literal(text) => text.as_slice(),
             Piece::Field(Field::Percent) => b"%",
             Piece::Field(Field::User | Field::Index) => b"1",
@@ -155,15 +163,21 @@ impl KeyNames {
         self.read(&sample.copied().collect::<Vec<_>>()).is_some()
     }
 
-    /// Reads `rest` as the pieces from `index` on, trying each width that leaves the later ones a width of their own.
-    fn read_from<'a>(&self, index: usize, rest: &'a [u8], found: Found<'a>) -> Option<Named<'a>> {
-        let Some((piece, fewest_after, most_after)) = self.pieces.get(index) else { return found.finish() };
-        let (fewest, most) = piece.widths();
-        let widths =
-            fewest.max(rest.len().saturating_sub(*most_after))..=most.min(rest.len().checked_sub(*fewest_after)?);
-        widths
-            .into_iter()
-            .find_map(|width| self.read_from(index + 1, &rest[width..], found.with(piece, &rest[..width])?))
+    /// Reads `rest` as the pieces from `first` on, trying each width that leaves the later ones a width of their own.
+    fn read_from<'a>(&self, first: usize, mut rest: &'a [u8], mut found: Found<'a>) -> Option<Named<'a>> {
+        for (index, Step { piece, widths, widths_after }) in self.steps.iter().enumerate().skip(first) {
+            let fewest = widths.0.max(rest.len().saturating_sub(widths_after.1));
+            let most = widths.1.min(rest.len().checked_sub(widths_after.0)?);
+            if fewest != most {
+                return (fewest..=most).find_map(|width| {
+                    let mut found = found;
+                    found.take(piece, &rest[..width])?;
+                    self.read_from(index + 1, &rest[width..], found)
+                });
+            }
+            found.take(piece, rest.split_off(..most)?)?;
+        }
+        found.finish().filter(|_| rest.is_empty())
     }
 }
 

@@ -145,7 +145,7 @@ impl Rosters<'_> {
             Users::Texts(texts) => texts.text(server, bit)?.map_or(Ok(()), |text| delivery.add(&text, days)),
             Users::Numbers { first, size } => {
                 match first.checked_add(bit).filter(|user| bit < *size && *user <= MAX_USER) {
-                    Some(user) => delivery.add(itoa::Buffer::new().format(user).as_bytes(), days),
+                    Some(user) => delivery.add_number(user, days),
                     None => days.iter().try_for_each(|day| {
                         delivery.fault(error!(
                             "a roster of {} has bit {bit} set on {day}, outside a bucket of {size} users; is \

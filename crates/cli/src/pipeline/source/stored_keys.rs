@@ -22,7 +22,8 @@ use crate::server::{self, Role, Server, Settings};
 const DAYS_AHEAD: i32 = 366;
 
 /// A pattern, and all that says what its bits mean.
-pub struct StoredKeys {
+pub struct StoredKeys<'a> {
+    connection: &'a server::Options,
     pub server: Server,
     pub key: KeyPattern,
     pub names: KeyNames,
@@ -35,10 +36,10 @@ pub struct StoredKeys {
     option_prefix: &'static str,
 }
 
-impl StoredKeys {
+impl<'a> StoredKeys<'a> {
     /// Connects, and holds the `given` options to the pattern's records.
     pub fn open(
-        connection: &server::Options,
+        connection: &'a server::Options,
         key: &str,
         given: Definition,
         option_prefix: &'static str,
@@ -52,7 +53,8 @@ impl StoredKeys {
         check_layout(&key, &definition).map_err(|error| respell_options(&error, option_prefix))?;
         let clock = clock::read(&clock::options(&definition, &Settings::read(&mut server)?)?, Some(&mut server))?;
         let names = KeyNames::new(key.text.as_bytes());
-        let mut keys = Self { server, key, names, definition, clock, records, others: Vec::new(), option_prefix };
+        let mut keys =
+            Self { connection, server, key, names, definition, clock, records, others: Vec::new(), option_prefix };
         for other in keys.definition.named_patterns()? {
             keys.leave_out(&KeyNames::new(other.text.as_bytes()));
         }
@@ -112,7 +114,8 @@ impl StoredKeys {
             first_bit: definition.number(Opt::FirstBit).unwrap_or(0) as u8,
             origin: origin.map_or(Ok(Day::FIRST), |day| self.clock.parse_fixed_day(day.as_bytes()))?,
         };
-        Histories { keys, names, others: &self.others, horizon, option_prefix }.read(server, days, delivery)
+        let scanner = &mut Server::connect(self.connection, Role::Primary)?;
+        Histories { keys, names, others: &self.others, horizon, option_prefix }.read([scanner, server], days, delivery)
     }
 }
 
