@@ -51,7 +51,9 @@ def run(server: Server, *words: object) -> Run:
 
     other_client = threading.Thread(target=keep_asking)
     started = time.perf_counter()
-    process = subprocess.Popen([str(word) for word in (CLI, "--url", server.url, *words)], stdout=subprocess.DEVNULL)
+    # With few cores, the other client would otherwise wait for the tool's threads, and not for the server.
+    command = ["nice", "-n", 19, CLI, "--url", server.url, *words]
+    process = subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL)
     other_client.start()
     peak = peak_megabytes(process)
     seconds = time.perf_counter() - started

@@ -9,7 +9,20 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from tests.cli.layouts import LAYOUTS, Layout, exported, stored
-from tests.cli.tool import BAD_FILE, FIRST_DAY, NO_MODULE, UNREACHABLE, USAGE, bits, checkins, define, load, run, start
+from tests.cli.tool import (
+    BAD_FILE,
+    FIRST_DAY,
+    NO_MODULE,
+    REFUSED,
+    UNREACHABLE,
+    USAGE,
+    bits,
+    checkins,
+    define,
+    load,
+    run,
+    start,
+)
 from tests.harness import Cluster, wait_for
 from tests.harness.moves import node_id
 
@@ -72,6 +85,20 @@ def test_without_the_module(closing, spawn, on_cluster):
         assert exported(servers.url, *LAYOUTS[name].options(name)) == PAIRS
         source = LAYOUTS[name].options(name, "--from-")
     assert "ID map" in copy(servers.url, MONTHS, LAYOUTS["shards"], code=NO_MODULE).stderr
+
+
+def test_a_long_id_map_with_forgotten_users_is_read_alike_without_the_module(server):
+    pairs = {(f"u{user}", FIRST_DAY + timedelta(user % 2)) for user in range(40_000)}
+    load(server.url, sorted(pairs), "--ids", "a:ids", key="a:%F")
+    server.call("SIGNIN.FORGET", "a:%F", "USER", "u7", "IDS", "a:ids")
+    with server.replica(module=None) as replica:
+        server.sync(replica)
+        for url in (server.url, replica.url):
+            assert exported(url, "--key", "a:%F") == {pair for pair in pairs if pair[0] != "u7"}
+        server.call("SETBIT", f"a:{FIRST_DAY}", 40_001, 1)
+        server.sync(replica)
+        for url in (server.url, replica.url):
+            assert "the ID map 'a:ids' lacks" in run(url, "export", "--key", "a:%F", code=REFUSED).stderr
 
 
 def test_an_id_map_is_read_from_a_replica_without_the_module(server):
@@ -236,12 +263,6 @@ def test_keys_of_a_narrower_pattern_are_not_taken_for_users(server):
     for _ in range(2):
         summary = run(server.url, "copy", "--from-key", "a:%u:%Y%m", "--key", "a:{%u}:%Y%m").stdout
         assert f"hold the same {len(PAIRS):,} check-ins" in summary
-
-
-def test_forgotten_users_are_not_read(server):
-    MAPPED.write(server.client(), "a", PAIRS)
-    server.call("SIGNIN.FORGET", "a:%F", "USER", "7", "IDS", "a:ids")
-    assert exported(server.url, *MAPPED.options("a")) == {pair for pair in PAIRS if pair[0] != "7"}
 
 
 ODD_USERS = [
