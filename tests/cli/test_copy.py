@@ -283,7 +283,10 @@ def test_importing_an_export_gives_the_same_users(server, layout):
     assert stored(server.client(), MAPPED, "b", pairs)
 
     assert exported(server.url, *options) == pairs
-    lines = run(server.url, "export", *options, "--format", "jsonl").stdout.split("\n")[:-1]
+    text = run(server.url, "export", *options, "--format", "jsonl").stdout
+    run(server.url, "import", *MAPPED.options("c"), stdin=text)
+    assert stored(server.client(), MAPPED, "c", pairs)
+    lines = text.split("\n")[:-1]
     assert sorted((row["user"], date.fromisoformat(row["day"])) for row in map(json.loads, lines)) == sorted(pairs)
 
 

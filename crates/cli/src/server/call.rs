@@ -1,6 +1,7 @@
 //! A command, ready to be sent.
 
 use signin_engine::slot::slot;
+use signin_engine::text::{decimal, split_once};
 
 use super::endpoint::Node;
 
@@ -27,6 +28,18 @@ impl Call {
     /// A command whose key, which lies in `slot`, is not its first argument.
     pub fn in_slot(slot: u16, words: &[impl AsRef<[u8]>]) -> Self {
         Self { route: Route::Slot(slot), packed: command(words) }
+    }
+
+    /// The words that were packed. The client library's parser is slow at so many short ones.
+    pub fn words(&self) -> impl Iterator<Item = &[u8]> {
+        let mut rest = &self.packed[..];
+        let count = take_heading(&mut rest);
+        (0..count).map(move |_| {
+            let length = take_heading(&mut rest);
+            let word = &rest[..length];
+            rest = &rest[length + 2..];
+            word
+        })
     }
 
     /// A command for one particular node.
@@ -116,6 +129,13 @@ fn heading(kind: u8, length: usize, packed: &mut Vec<u8>) {
     packed.extend_from_slice(b"\r\n");
 }
 
+/// Takes off the line that [`heading`] has written, and returns its length.
+fn take_heading(packed: &mut &[u8]) -> usize {
+    let (digits, rest) = split_once(&packed[1..], b'\r').expect("a call is well packed");
+    *packed = &rest[1..];
+    decimal(digits).expect("a call is well packed") as usize
+}
+
 fn command(words: &[impl AsRef<[u8]>]) -> Vec<u8> {
     let mut packed = Vec::with_capacity(128);
     heading(b'*', words.len(), &mut packed);
@@ -134,6 +154,7 @@ mod tests {
         let call = Opening::new(&["CMD".into(), "k{a}".into()]).call(&[b""], &list);
         let expected = redis::cmd("CMD").arg(&["k{a}", "", "1", "a user\r\nof some length"]).get_packed_command();
         assert_eq!(call.packed, expected);
+        assert!(call.words().eq(["CMD", "k{a}", "", "1", "a user\r\nof some length"].map(str::as_bytes)));
         assert!(matches!(call.route, Route::Slot(15_495)));
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::time::UNIX_EPOCH;
 
-use redis::{Arg, Cmd, Value, from_redis_value, parse_redis_value};
+use redis::{Arg, Cmd, Value, from_redis_value};
 use signin_commands::table::Command;
 use signin_engine::error::Kind;
 use signin_engine::slot::slot;
@@ -55,7 +55,7 @@ impl StandIn {
 
     /// Runs each of `calls` once.
     fn round(&self, router: &mut Router, calls: Vec<&Call>) -> Result<Vec<Result<Value, Refusal>>> {
-        let unpacked = calls.iter().map(|call| unpack(call)).collect::<Result<Vec<_>>>()?;
+        let unpacked = calls.iter().map(|call| unpack(call)).collect::<Vec<_>>();
         let now = time(router, calls[0].route.clone())?;
         let context = Context { settings: &self.for_commands, now, is_cluster: router.is_cluster() };
         with_link(router, |link| signin_fetched::run(link, &context, &unpacked))
@@ -109,10 +109,10 @@ impl Link for RouterLink<'_> {
     }
 }
 
-fn unpack(call: &Call) -> Result<signin_fetched::Call> {
-    let mut words: Vec<Vec<u8>> = from_redis_value(parse_redis_value(&call.packed).expect("a call is well packed"))?;
+fn unpack(call: &Call) -> signin_fetched::Call {
+    let mut words: Vec<Vec<u8>> = call.words().map(Vec::from).collect();
     let command = Command::named(&words.remove(0)).expect("the tool sends only commands of the table");
-    Ok(signin_fetched::Call { command, words })
+    signin_fetched::Call { command, words }
 }
 
 /// In Unix seconds, the time of the node at `route`, or of this machine if the login may not run TIME.
