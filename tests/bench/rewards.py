@@ -4,8 +4,8 @@ from tests.bench import histories, scripts
 from tests.bench.data import PATTERN, Rosters, day
 from tests.bench.histories import LAST, YEAR, key, random_users
 from tests.bench.race import Table, duration, race, ratio, require_equal
-from tests.bench.user import ROSTER_USERS, Contest
-from tests.bench.wire import Wire, encode, integers
+from tests.bench.user import ROSTER_USERS, Contest, Contestants
+from tests.bench.wire import Command, Wire, encode, integers
 from tests.harness import Server
 
 # The last of KEYS is the stream, and the last two of ARGV are the user and the day.
@@ -41,10 +41,10 @@ def log(server: Server, wire: Wire) -> Table:
         contest.script(scripts.CHECK_IN, streak, LOG, scripts.NEW_AND_DAYS)
         for streak in (scripts.STREAK_LOOP, scripts.STREAK_BEST)
     )
-    contestants = [
+    contestants: Contestants = [
         [("SIGNIN.CHECKIN", YEAR, "USER", user, "DAY", day(0), "WITHSTREAK", "LOG", "log") for user in users],
         *([(*script, 2, key(YEAR, user), "log", LAST, user, day(0)) for user in users] for script in (loop, best)),
     ]
-    reset = [("DEL", "log"), *(("SETBIT", key(YEAR, user), LAST, 0) for user in users)]
+    reset: list[Command] = [("DEL", "log"), *(("SETBIT", key(YEAR, user), LAST, 0) for user in users)]
     contest.run("CHECKIN WITHSTREAK LOG, 30-day streak", "Lua, all three steps", 2, len(users), contestants, reset)
     return contest.table

@@ -48,9 +48,12 @@ struct Entry {
     last_used: Duration,
 }
 
+/// The entries for the keys that have one name.
+type Entries = SmallVec<[Entry; 1]>;
+
 /// The counts of all databases, by the roster's name.
 #[derive(Default)]
-pub(super) struct RosterCounts(RefCell<HashMap<Box<[u8]>, SmallVec<[Entry; 1]>>>);
+pub(super) struct RosterCounts(RefCell<HashMap<Box<[u8]>, Entries>>);
 
 impl RosterCounts {
     pub fn is_empty(&self) -> bool {
