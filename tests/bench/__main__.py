@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tests.bench import (
     cli_copy,
+    boards,
     clickhouse,
     definitions,
     events,
@@ -29,6 +30,7 @@ SUITES: dict[str, list[Callable[[Server, Wire], Table]]] = {
     "user": [user.targets],
     "definitions": [definitions.against_lua, definitions.against_options],
     "rewards": [rewards.order, rewards.log],
+    "boards": [boards.targets],
     "everyone": [partial(population.targets, share=0.25)],
     "waits": [population.waits],
     "fairness": [fairness.slowdowns],

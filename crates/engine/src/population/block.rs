@@ -111,6 +111,15 @@ impl<'a> Block<'a> {
         inputs.iter().filter(move |input| input.len > start).map(|input| Set::Stored(*input))
     }
 
+    /// The block, cut into blocks of so many `bytes`, which are whole lines. The last may be shorter.
+    pub fn parts(&self, bytes: usize) -> Vec<Self> {
+        let part = |start: usize| {
+            let end = self.end.min(start + bytes);
+            Self { start, end, lines: (end - start).div_ceil(LINE), uncached: Vec::new(), ..*self }
+        };
+        (self.start..self.end).step_by(bytes).map(part).collect()
+    }
+
     /// A buffer with room for so many sets of this block.
     pub fn buffer(&self, planes: usize) -> Buffer<'a> {
         self.pool.take(self.lines * planes)

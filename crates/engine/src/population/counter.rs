@@ -4,11 +4,11 @@
 
 use std::ops::ControlFlow;
 
-use super::block::{Block, Group, Set};
+use super::block::{Block, Group, Set, filled};
 use super::buffer::Buffer;
 use crate::Result;
 use crate::source::{Input, cost};
-use crate::vector::{self, GROUP, LINE, Line, OpenStreaks, Planes};
+use crate::vector::{self, GROUP, Histogram, LINE, Line, Planes, Steps, Walkers};
 
 /// Counting one user alone takes about as long as one step of a histogram takes for so many bytes of users.
 const BYTES_A_USER: usize = 48;
@@ -22,16 +22,22 @@ pub(super) struct Counter<'b, 'a> {
     most: usize,
 }
 
-/// Who still counts a streak, and how many steps each may still miss. [`OpenStreaks`] describes the fields.
-pub(super) struct Walkers<'a> {
-    pub counting: Buffer<'a>,
-    pub misses_left: Buffer<'a>,
-    pub gap: u32,
-}
-
 /// How many planes it takes to count up to `most`. The kernels need at least three.
 pub(super) fn planes_for(most: usize) -> usize {
     (most | 4).ilog2() as usize + 1
+}
+
+/// `sets`, with as many of `filler` as it takes to make the group that a kernel needs.
+fn whole_group<'s, 'a>(sets: &'s [Set<'a>], filler: &'s Set<'a>) -> impl Iterator<Item = &'s Set<'a>> {
+    (0..GROUP).map(move |index| sets.get(index).unwrap_or(filler))
+}
+
+/// The users who are in `least` or more of up to [`GROUP`] `sets`.
+pub(super) async fn in_at_least<'a>(block: &Block<'a>, sets: &[Set<'a>], least: usize) -> Result<Set<'a>> {
+    let mut out = block.buffer(1);
+    let kernel = |sets: &[&[_]]| vector::at_least(block.backend, filled(sets.iter().copied()), least, &mut out);
+    let any = block.with_lines(whole_group(sets, &Set::Empty), kernel).await?;
+    Ok(Set::built(out, any))
 }
 
 impl<'b, 'a> Counter<'b, 'a> {
@@ -50,7 +56,7 @@ impl<'b, 'a> Counter<'b, 'a> {
             if group.is_empty() {
                 return Ok(counter);
             }
-            counter.add(&group, None).await?;
+            counter.add(&group).await?;
         }
     }
 
@@ -89,36 +95,77 @@ impl<'b, 'a> Counter<'b, 'a> {
     }
 
     /// Adds up to [`GROUP`] days to the counts.
-    ///
-    /// To count streaks, give `streaks`: the users whose streak has not ended, and for each day those who may miss it.
-    /// The result then says whether anyone's streak goes on.
-    pub async fn add(&mut self, days: &[Set<'a>], streaks: Option<(&mut Walkers<'a>, &[Set<'a>])>) -> Result<bool> {
-        self.most += days.iter().filter(|day| !day.is_empty()).count();
-        let before = self.planes;
-        let needed = planes_for(self.most);
-        self.planes.used = needed;
-        // The kernel takes a whole group. It is filled up with days that everyone missed and may miss, which change
-        // neither a count nor a streak.
+    pub async fn add(&mut self, days: &[Set<'a>]) -> Result<()> {
+        let before = self.make_room_for(days);
+        let kernel = |days: &[&[_]]| {
+            vector::add(self.block.backend, &mut self.buffer, before, self.planes.used, filled(days.iter().copied()))
+        };
+        self.block.with_lines(whole_group(days, &Set::Empty), kernel).await
+    }
+
+    /// Takes `walkers` through up to [`GROUP`] steps, and adds those that they meet to their counts. For each step,
+    /// `excused` has the users who may miss it. Returns whether anyone's streak goes on.
+    pub async fn add_steps(&mut self, walkers: Walkers<'_>, met: &[Set<'a>], excused: &[Set<'a>]) -> Result<bool> {
+        // The kernel skips the lines in which no streak goes on, so it can't clear planes as they come into use.
+        if self.make_room_for(met).used == 0 {
+            self.buffer.as_flattened_mut().fill(0);
+        }
+        self.block.bitmaps.spend(2 * walkers.misses_left.len() * LINE);
+        // A short group is filled up with steps that everyone missed and may miss, which change no streak.
         let nobody = Set::Empty;
         let everyone = Set::Everyone;
-        let (walkers, excused) = streaks.unzip();
-        let sets = (0..GROUP).map(|day| days.get(day).unwrap_or(&nobody));
-        let excused = excused.into_iter().flat_map(|sets| (0..GROUP).map(|day| sets.get(day).unwrap_or(&everyone)));
+        let has_excuses = whole_group(excused, &everyone).any(|users| !users.is_empty());
+        let sets = whole_group(met, &nobody).chain(whole_group(excused, &everyone).filter(|_| has_excuses));
         let kernel = |lines: &[&[_]]| {
-            let streaks = walkers.map(|Walkers { counting, misses_left, gap }| {
-                self.block.bitmaps.spend(2 * misses_left.len() * LINE);
-                OpenStreaks { counting, misses_left, gap: *gap, excused: std::array::from_fn(|day| lines[GROUP + day]) }
-            });
-            vector::add(
+            let (met, excused) = lines.split_first_chunk().expect("there is a group of steps");
+            let steps = Steps { met: *met, excused: excused.first_chunk().copied() };
+            vector::walk(self.block.backend, &mut self.buffer, self.planes, walkers, steps)
+        };
+        self.block.with_lines(sets, kernel).await
+    }
+
+    /// Takes as many planes into use as the counts need after `days`, and returns the planes as they were.
+    fn make_room_for(&mut self, days: &[Set<'a>]) -> Planes {
+        self.most += days.iter().filter(|day| !day.is_empty()).count();
+        let before = self.planes;
+        self.planes.used = planes_for(self.most);
+        before
+    }
+
+    /// Whether [`Self::add_beside_histogram`] can take `other`, and would find any count from `first` on in it.
+    pub fn can_count_beside(&self, other: &Self, first: usize) -> bool {
+        self.block.lines == other.block.lines && other.most > 0 && first <= other.most
+    }
+
+    /// Adds up to [`GROUP`] days to the counts. In the same loop, it fills in the [`Self::histogram`] of an `other`
+    /// counter for as many counts, from the multiple `first` of that number on. `mask` is not a stored set, which would be
+    /// read in the wrong block.
+    pub async fn add_beside_histogram(
+        &mut self,
+        days: &[Set<'a>],
+        other: &Self,
+        mask: &Set<'a>,
+        first: usize,
+        totals: &mut [u64],
+    ) -> Result<()> {
+        let before = self.make_room_for(days);
+        let nobody = Set::Empty;
+        let sets = whole_group(days, &nobody);
+        other.charge_for_one_read();
+        let kernel = |lines: &[&[_]]| {
+            let histogram = Histogram { counter: &other.buffer, planes: other.planes, mask: lines[GROUP], first };
+            let days = std::array::from_fn(|day| lines[day]);
+            vector::add_beside_histogram(
                 self.block.backend,
                 &mut self.buffer,
                 before,
-                needed,
-                std::array::from_fn(|day| lines[day]),
-                streaks,
+                self.planes.used,
+                days,
+                histogram,
             )
         };
-        self.block.with_lines(sets.chain(excused), kernel).await
+        other.add_to_totals(first, self.block.with_lines(sets.chain([mask]), kernel).await?, totals);
+        Ok(())
     }
 
     /// A number that no user's count exceeds.
@@ -161,14 +208,36 @@ impl<'b, 'a> Counter<'b, 'a> {
             if users_left <= (steps_left * bytes / BYTES_A_USER) as u64 {
                 return self.histogram_by_user(first, mask, totals).await;
             }
-            self.charge_for_one_read();
-            let kernel =
-                |mask: &[&[_]]| vector::histogram::<N>(self.block.backend, &self.buffer, self.planes, mask[0], first);
-            let counts = self.block.with_lines([mask], kernel).await?;
-            totals[first..=self.most].iter_mut().zip(counts).for_each(|(total, count)| *total += count);
-            users_left = users_left.saturating_sub(counts.iter().sum());
+            users_left = users_left.saturating_sub(self.histogram_step::<N>(first, mask, totals).await?);
         }
         Ok(())
+    }
+
+    /// Like [`Self::histogram`], if the counts below `least`, which is a multiple of [`GROUP`], are filled in already.
+    pub async fn histogram_from(&self, least: usize, mask: &Set<'a>, totals: &mut [u64]) -> Result<()> {
+        if least == 0 {
+            return self.histogram(mask, totals).await;
+        }
+        for first in (least..=self.most).step_by(GROUP) {
+            self.histogram_step::<GROUP>(first, mask, totals).await?;
+        }
+        Ok(())
+    }
+
+    /// Fills in the `N` counts from `first` on, and returns how many users have any of them.
+    async fn histogram_step<const N: usize>(&self, first: usize, mask: &Set<'a>, totals: &mut [u64]) -> Result<u64> {
+        self.charge_for_one_read();
+        let kernel = |mask: &[&[_]]| {
+            let histogram = Histogram { counter: &self.buffer, planes: self.planes, mask: mask[0], first };
+            vector::histogram::<N>(self.block.backend, histogram)
+        };
+        let counts = self.block.with_lines([mask], kernel).await?;
+        self.add_to_totals(first, counts, totals);
+        Ok(counts.iter().sum())
+    }
+
+    fn add_to_totals<const N: usize>(&self, first: usize, counts: [u64; N], totals: &mut [u64]) {
+        totals[first..=self.most].iter_mut().zip(counts).for_each(|(total, count)| *total += count);
     }
 
     /// Fills in the histogram from the count `least` on, one user at a time.
@@ -191,7 +260,7 @@ impl<'b, 'a> Counter<'b, 'a> {
         }
         self.charge_for_one_read();
         let mut out = self.block.buffer(1);
-        let most = most.min(self.most);
+        let most = if most < self.most { most } else { usize::MAX };
         let kernel = |mask: &[&[_]]| {
             vector::between(self.block.backend, &self.buffer, self.planes, mask[0], least, most, &mut out)
         };

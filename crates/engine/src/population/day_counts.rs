@@ -37,6 +37,11 @@ impl DayCounts {
         Ok(Self { inputs: [&kept, today].concat(), planes, most: rosters.len() })
     }
 
+    /// The rosters, unless kept counts stand in for them.
+    pub fn rosters(&self) -> Option<&[Input]> {
+        (self.planes == 0).then_some(&self.inputs)
+    }
+
     /// What a pass that uses these counts must have in its question.
     pub fn shape(&self) -> [usize; 3] {
         [self.inputs.len(), self.planes, self.most]

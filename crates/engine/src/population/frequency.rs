@@ -1,6 +1,8 @@
 //! How many users have each score: so many days, or so long a streak.
 
 use super::audience::Audience;
+use super::block::{Block, SIDE_BY_SIDE};
+use super::day_histogram::{self, count_days};
 use super::query::Population;
 use super::scores::{Score, Scores};
 use super::split::PerGroup;
@@ -34,17 +36,23 @@ impl<S: Source> Population<'_, S> {
         // A filter's users past the end of every roster still count, with a score of 0.
         workload.extent = audience.extent().unwrap_or(workload.extent);
         workload.passes_a_group = scores.most() / 2 + 1;
-        let counts =
-            keeper.sum_groups(("scores", scores.question()), workload, scores.most() + 1, async |block, tally| {
-                let audience = audience.in_block(block).await?;
-                if audience.is_empty() {
-                    return Ok(());
-                }
-                let scores = scores.in_block(block, &audience).await?;
-                tally
-                    .for_each_group(block, &audience, async |users, counts| scores.histogram(users, counts).await)
-                    .await
-            });
+        let question = ("scores", scores.question());
+        let cells = scores.most() + 1;
+        if let Scores::Days(counts) = &scores
+            && let Some(rosters) = counts.rosters().filter(|rosters| rosters.len() > SIDE_BY_SIDE)
+            && audience.groups.is_empty()
+        {
+            let count = async |block: &Block<'_>, tally: &mut Vec<u64>| count_days(block, rosters, audience, tally).await;
+            return Ok(vec![keeper.sum(question, day_histogram::workload(workload), cells, count).await?]);
+        }
+        let counts = keeper.sum_groups(question, workload, cells, async |block, tally| {
+            let audience = audience.in_block(block).await?;
+            if audience.is_empty() {
+                return Ok(());
+            }
+            let scores = scores.in_block(block, &audience).await?;
+            tally.for_each_group(block, &audience, async |users, counts| scores.histogram(users, counts).await).await
+        });
         counts.await
     }
 }

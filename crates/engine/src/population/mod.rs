@@ -19,6 +19,7 @@ mod buffer;
 mod cohort_rosters;
 mod counter;
 mod day_counts;
+mod day_histogram;
 mod frequency;
 mod funnel;
 mod grid;

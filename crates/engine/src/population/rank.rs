@@ -56,11 +56,16 @@ impl<S: Source> Population<'_, S> {
         let scores = self.plan_scores(score).await?;
         let audience = self.audience()?;
         let board = Board::new(self.count_scores(scores, &audience).await?.swap_remove(0));
-        self.source.reserve(users.len() * size_of::<Standing>())?;
+        self.source.reserve(users.len() * (size_of::<Standing>() + size_of::<(u64, usize)>()))?;
         let pool = BufferPool::default();
-        let mut standings = Vec::with_capacity(users.len());
-        for (user, score) in users.iter().zip(self.scores_of(score, users).await?) {
-            standings.push(board.standing(score, score > 0 && self.is_in(&audience, user.bit, &pool).await?));
+        let scores = self.scores_of(score, users).await?;
+        let mut standings = vec![Standing::default(); users.len()];
+        // In the order of their bits, a source that fetches bitmaps piece by piece fetches each piece once.
+        let mut in_order: Vec<_> = users.iter().map(|user| user.bit).zip(0..).collect();
+        in_order.sort_unstable();
+        for (bit, index) in in_order {
+            let score = scores[index];
+            standings[index] = board.standing(score, score > 0 && self.is_in(&audience, bit, &pool).await?);
         }
         Ok(standings)
     }

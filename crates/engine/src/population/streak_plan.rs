@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::audience::Audience;
 use super::block::{Block, Group, Set};
-use super::counter::{Counter, planes_for};
+use super::counter::{Counter, in_at_least, planes_for};
 use super::keeper::Keeper;
 use super::query::Population;
 use super::streak_walk::Walk;
@@ -60,7 +60,10 @@ impl Threshold {
             for day in days {
                 group.push(block.union_of(&inputs[day.clone()]).await?);
             }
-            counter.add(&group, None).await?;
+            if self.days.len() <= GROUP {
+                return in_at_least(block, &group, self.needed).await;
+            }
+            counter.add(&group).await?;
         }
         counter.between(self.needed, usize::MAX, &Set::Everyone).await
     }

@@ -1,15 +1,29 @@
 //! Takes all users of a block through the steps of a streak at once.
 
 use super::block::{Block, Group, Set};
-use super::counter::{Counter, Walkers};
+use super::buffer::Buffer;
+use super::counter::Counter;
 use crate::Result;
-use crate::vector::{self, GROUP, LINE, gap_planes};
+use crate::vector::{self, GROUP, LINE, Walkers, gap_planes};
+
+/// The memory of [`Walkers`].
+struct State<'a> {
+    counting: Buffer<'a>,
+    gap: u32,
+    misses_left: Buffer<'a>,
+}
+
+impl State<'_> {
+    fn walkers(&mut self) -> Walkers<'_> {
+        Walkers { counting: &mut self.counting, gap: self.gap, misses_left: &mut self.misses_left }
+    }
+}
 
 /// The streaks of a block's users as far as they have been counted, going back in time.
 pub(super) struct Walk<'b, 'a> {
     block: &'b Block<'a>,
     lengths: Counter<'b, 'a>,
-    walkers: Walkers<'a>,
+    state: State<'a>,
     /// A user stops walking once their streak is this long.
     enough: usize,
     /// Who meets each of the steps that wait for a kernel's call, and who may miss it.
@@ -22,11 +36,11 @@ impl<'b, 'a> Walk<'b, 'a> {
     /// Starts the walk of `users`, who can meet at `most` so many steps.
     pub async fn new(block: &'b Block<'a>, users: &Set<'a>, gap: u32, most: usize, enough: usize) -> Result<Self> {
         let mut misses_left = block.buffer(gap_planes(gap));
-        vector::forgive_all(&mut misses_left, gap);
+        misses_left.as_flattened_mut().fill(0);
         Ok(Self {
             block,
             lengths: Counter::new(block, most),
-            walkers: Walkers { counting: block.copy(users).await?, misses_left, gap },
+            state: State { counting: block.copy(users).await?, misses_left, gap },
             enough,
             met: Group::new(),
             excused: Group::new(),
@@ -55,9 +69,9 @@ impl<'b, 'a> Walk<'b, 'a> {
             return Ok(());
         }
         self.take_waiting_steps().await?;
-        let Walkers { counting, misses_left, gap } = &mut self.walkers;
-        self.has_ended =
-            self.has_ended || steps > *gap || !vector::miss(self.block.backend, counting, misses_left, steps);
+        if !self.has_ended {
+            self.has_ended = steps > self.state.gap || !vector::miss(self.block.backend, self.state.walkers(), steps);
+        }
         self.block.pace(self.block.lines * LINE).await
     }
 
@@ -73,12 +87,12 @@ impl<'b, 'a> Walk<'b, 'a> {
         if met.is_empty() || self.has_ended {
             return Ok(());
         }
-        self.has_ended = !self.lengths.add(&met, Some((&mut self.walkers, &excused))).await?;
+        self.has_ended = !self.lengths.add_steps(self.state.walkers(), &met, &excused).await?;
         if !self.has_ended && self.lengths.most() >= self.enough {
-            let counting = Set::built(std::mem::replace(&mut self.walkers.counting, self.block.buffer(1)), true);
+            let counting = Set::built(std::mem::replace(&mut self.state.counting, self.block.buffer(1)), true);
             let still_short = self.lengths.between(0, self.enough.saturating_sub(1), &counting).await?;
             self.has_ended = still_short.is_empty();
-            self.walkers.counting = self.block.copy(&still_short).await?;
+            self.state.counting = self.block.copy(&still_short).await?;
         }
         Ok(())
     }

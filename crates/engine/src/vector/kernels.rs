@@ -7,11 +7,13 @@
 //! planes: the first holds bit 0 of their 512 numbers, the second bit 1, and so on. So one logical operation on a plane
 //! works on 512 numbers at once.
 
+use std::ops::{BitAnd, BitOr, BitXor};
+
 use fearless_simd::prelude::*;
 use fearless_simd::u64x8;
 
 use super::backend::Backend;
-use super::lines::{Line, has_any_bit, load, load_and_prefetch, splat, store, vectorized, with_length};
+use super::lines::{LINE, Line, has_any_bit, load, load_and_prefetch, splat, store, vectorized, with_length};
 
 /// The most sets that a kernel merges or adds up in one call.
 pub const GROUP: usize = 8;
@@ -50,9 +52,12 @@ pub fn intersect<const N: usize>(backend: Backend, sets: [&[Line]; N], negated: 
 
 /// Adds `a` and `b` to the one-bit numbers in `sum`, and returns the carries.
 #[inline(always)]
-fn full_add<S: Simd>(sum: &mut u64x8<S>, a: u64x8<S>, b: u64x8<S>) -> u64x8<S> {
+pub(super) fn full_add<V>(sum: &mut V, a: V, b: V) -> V
+where
+    V: Copy + BitAnd<Output = V> + BitOr<Output = V> + BitXor<Output = V>,
+{
     let carry = (a & b) | (*sum & (a ^ b));
-    *sum ^= a ^ b;
+    *sum = *sum ^ (a ^ b);
     carry
 }
 
@@ -65,131 +70,53 @@ pub struct Planes {
     pub used: usize,
 }
 
-/// What [`add`] needs to count streaks instead of all days.
-pub struct OpenStreaks<'a> {
-    /// The users whose streak has not ended yet.
-    pub counting: &'a mut [Line],
-    /// How many missed days in a row are forgiven.
-    pub gap: u32,
-    /// A counter of [`gap_planes`] planes, with how many more days each user may miss before their next check-in.
-    pub misses_left: &'a mut [Line],
-    /// For each day, the users who may miss it.
-    pub excused: [&'a [Line]; GROUP],
-}
-
-/// How many planes it takes to count down from `gap`.
-pub fn gap_planes(gap: u32) -> usize {
-    (u32::BITS - gap.leading_zeros()) as usize
-}
-
-/// Sets everyone's [`OpenStreaks::misses_left`] to `gap`.
-pub fn forgive_all(misses_left: &mut [Line], gap: u32) {
-    for (line, plane) in misses_left.iter_mut().zip((0..gap_planes(gap)).cycle()) {
-        line.fill(if gap >> plane & 1 == 1 { u8::MAX } else { 0 });
-    }
-}
-
-/// Takes `days` off everyone's `misses_left`, whose planes can hold that number, and takes the users who had fewer out
-/// of `counting`. Returns whether anyone is still counting.
-pub fn miss(backend: Backend, counting: &mut [Line], misses_left: &mut [Line], days: u32) -> bool {
-    vectorized!(backend, simd => {
-        let mut anyone_counting = splat(simd, false);
-        for (planes, counting) in misses_left.chunks_exact_mut(misses_left.len() / counting.len()).zip(counting) {
-            let mut borrow = splat(simd, false);
-            for (plane, line) in planes.iter_mut().enumerate() {
-                let left = load(simd, line);
-                let taken = splat(simd, days >> plane & 1 == 1);
-                store(left ^ taken ^ borrow, line);
-                borrow = (taken & borrow) | (!left & (taken | borrow));
-            }
-            let still_counting = load(simd, counting) & !borrow;
-            store(still_counting, counting);
-            anyone_counting |= still_counting;
-        }
-        has_any_bit(anyone_counting)
-    })
-}
-
-/// Takes one line of users through a group of days. A day in `missed` takes one off a user's `misses_left`, and one in
-/// `present` sets it back to `gap`. Only the misses of those who had none left stay in `missed`.
-#[inline(always)]
-fn forgive_misses<S: Simd>(
-    simd: S,
-    misses_left: &mut [Line],
-    gap: u32,
-    present: &[u64x8<S>; GROUP],
-    missed: &mut [u64x8<S>; GROUP],
-) {
-    // Each plane takes all days before the next takes any, with `missed` holding what it has to borrow from that one.
-    for (plane, line) in misses_left.iter_mut().enumerate() {
-        let full = splat(simd, gap >> plane & 1 == 1);
-        // This is zero where the digit is that of `gap`, so that one instruction sets it back.
-        let mut changed = load(simd, line) ^ full;
-        for day in 0..GROUP {
-            let borrow = missed[day];
-            missed[day] = borrow & !(changed ^ full);
-            changed = (changed ^ borrow) & !present[day];
-        }
-        store(changed ^ full, line);
-    }
-}
-
 /// Adds one to a user's count for each set that holds them, and grows the counter to `needed` planes.
-///
-/// With `streaks`, the sets are days from late to early, and a user stops counting at the first one that is missed and
-/// neither excused nor forgiven. The result then says whether anyone is still counting.
-pub fn add(
-    backend: Backend,
-    counter: &mut [Line],
-    planes: Planes,
-    needed: usize,
-    sets: [&[Line]; GROUP],
-    streaks: Option<OpenStreaks>,
-) -> bool {
+pub fn add(backend: Backend, counter: &mut [Line], planes: Planes, needed: usize, sets: [&[Line]; GROUP]) {
     vectorized!(backend, simd => {
         let lines = sets[0].len();
         let sets = with_length(sets, lines);
-        let counts = counter.chunks_exact_mut(planes.stride).zip(0..lines);
-        let mut days = [splat(simd, false); GROUP];
-        let mut anyone_counting = splat(simd, false);
-        if let Some(OpenStreaks { counting, gap, misses_left, excused }) = streaks {
-            let counting = &mut counting[..lines];
-            let excused = with_length(excused, lines);
-            let gap_planes = gap_planes(gap);
-            let mut missed = [splat(simd, false); GROUP];
-            for (count, at) in counts {
-                let mut still_counting = load(simd, &counting[at]);
-                if gap == 0 {
-                    for day in 0..GROUP {
-                        let present = load_and_prefetch(simd, &sets[day][at]);
-                        days[day] = still_counting & present;
-                        still_counting &= present | load(simd, &excused[day][at]);
-                    }
-                } else {
-                    for day in 0..GROUP {
-                        days[day] = load_and_prefetch(simd, &sets[day][at]);
-                        missed[day] = !(days[day] | load(simd, &excused[day][at]));
-                    }
-                    forgive_misses(simd, &mut misses_left[at * gap_planes..][..gap_planes], gap, &days, &mut missed);
-                    for day in 0..GROUP {
-                        days[day] &= still_counting;
-                        still_counting &= !missed[day];
-                    }
-                }
-                store(still_counting, &mut counting[at]);
-                anyone_counting |= still_counting;
-                add_line(simd, &mut count[..needed], planes.used, days);
-            }
-        } else {
-            for (count, at) in counts {
-                for day in 0..GROUP {
-                    days[day] = load_and_prefetch(simd, &sets[day][at]);
-                }
-                add_line(simd, &mut count[..needed], planes.used, days);
-            }
+        for (count, at) in counter.chunks_exact_mut(planes.stride).zip(0..lines) {
+            add_line(simd, &mut count[..needed], planes.used, load_days(simd, &sets, at));
         }
-        has_any_bit(anyone_counting)
     })
+}
+
+/// Writes to `out` the users who are in at least `least` of `sets`, and returns whether there are any. Unlike [`add`] and
+/// then [`between`], it keeps the counts in registers.
+pub fn at_least(backend: Backend, sets: [&[Line]; GROUP], least: usize, out: &mut [Line]) -> bool {
+    vectorized!(backend, simd => {
+        let sets = with_length(sets, out.len());
+        let mut found = splat(simd, false);
+        for (at, line) in out.iter_mut().enumerate() {
+            let mut count = [[0; LINE]; 4];
+            add_line(simd, &mut count, 0, load_days(simd, &sets, at));
+            let users = reaches(simd, &count, least);
+            found |= users;
+            store(users, line);
+        }
+        has_any_bit(found)
+    })
+}
+
+#[inline(always)]
+fn load_days<S: Simd>(simd: S, sets: &[&[Line]; GROUP], at: usize) -> [u64x8<S>; GROUP] {
+    let mut days = [splat(simd, false); GROUP];
+    for day in 0..GROUP {
+        days[day] = load_and_prefetch(simd, &sets[day][at]);
+    }
+    days
+}
+
+/// The users of one line whose `count` is at least `least`, which fits in its planes.
+#[inline(always)]
+fn reaches<S: Simd>(simd: S, count: &[Line], least: usize) -> u64x8<S> {
+    // The comparison goes from the lowest bit up, so that a difference in a higher bit overrules it.
+    let mut enough = splat(simd, true);
+    for (plane, line) in count.iter().enumerate() {
+        let bits = load(simd, line);
+        enough = (bits & enough) | ((bits | enough) & splat(simd, least >> plane & 1 == 0));
+    }
+    enough
 }
 
 /// Adds eight days to the counts of one line of users, with a tree of seven carry-save adders. Only the tree's last
@@ -249,49 +176,95 @@ pub fn resume(
     })
 }
 
-/// How many users of `mask` have each of the `N` counts from `first` on. `N` is a power of two that `first` is a
-/// multiple of, and the planes in use can hold `N` different counts.
-pub fn histogram<const N: usize>(
-    backend: Backend,
-    counter: &[Line],
-    planes: Planes,
-    mask: &[Line],
-    first: usize,
-) -> [u64; N] {
-    vectorized!(backend, simd => {
-        let low_planes = N.ilog2() as usize;
-        let mut totals = [splat(simd, false); N];
-        for (count, mask) in counter.chunks_exact(planes.stride).zip(mask) {
-            let (low, high) = count[..planes.used].split_at(low_planes);
-            let mut users = load(simd, mask);
-            for (plane, line) in (low_planes..).zip(high) {
-                users &= load(simd, line) ^ splat(simd, first >> plane & 1 == 0);
-            }
-            // `totals[bits]` counts the users whose number has all of `bits` set, and maybe others too. Each such set
-            // follows from an earlier one with a single AND.
-            let mut having = [users; N];
-            totals[0] += users.count_ones();
-            for bits in 1..N {
-                having[bits] = having[bits & (bits - 1)] & load(simd, &low[bits.trailing_zeros() as usize]);
-                totals[bits] += having[bits].count_ones();
-            }
+/// Asks how many users of `mask` have each of some counts from `first` on. The number of those counts is a power of two
+/// that `first` is a multiple of, and that the planes in use can count to.
+#[derive(Clone, Copy)]
+pub struct Histogram<'a> {
+    pub counter: &'a [Line],
+    pub planes: Planes,
+    pub mask: &'a [Line],
+    pub first: usize,
+}
+
+/// The answer to a [`Histogram`] of `N` counts in the making. At the index `bits`, it counts the users whose number has
+/// all of `bits` set, and maybe others too. Each such set follows from an earlier one with a single AND.
+struct Bins<S: Simd, const N: usize>([u64x8<S>; N]);
+
+impl<S: Simd, const N: usize> Bins<S, N> {
+    const LOW_PLANES: usize = N.ilog2() as usize;
+
+    /// Counts one line of users, whose planes in use are `count`.
+    #[inline(always)]
+    fn add_line(&mut self, simd: S, count: &[Line], mask: &Line, first: usize) {
+        let (low, high) = count.split_at(Self::LOW_PLANES);
+        let mut users = load(simd, mask);
+        for (plane, line) in (Self::LOW_PLANES..).zip(high) {
+            users &= load(simd, line) ^ splat(simd, first >> plane & 1 == 0);
         }
+        // Few users have high counts, so many lines have none.
+        if first >= 16 && !has_any_bit(users) {
+            return;
+        }
+        let mut having = [users; N];
+        self.0[0] += users.count_ones();
+        for bits in 1..N {
+            having[bits] = having[bits & (bits - 1)] & load(simd, &low[bits.trailing_zeros() as usize]);
+            self.0[bits] += having[bits].count_ones();
+        }
+    }
+
+    #[inline(always)]
+    fn counts(self) -> [u64; N] {
         let mut sums = [0; N];
-        for (sum, total) in sums.iter_mut().zip(totals) {
+        for (sum, total) in sums.iter_mut().zip(self.0) {
             *sum = total.reduce_sum();
         }
         // Subtracting the users who have further bits leaves those whose number is exactly `bits`.
-        for bit in (0..low_planes).map(|plane| 1 << plane) {
+        for bit in (0..Self::LOW_PLANES).map(|plane| 1 << plane) {
             for bits in (0..N).filter(|bits| bits & bit == 0) {
                 sums[bits] -= sums[bits | bit];
             }
         }
         sums
+    }
+}
+
+/// Answers a [`Histogram`] of `N` counts.
+pub fn histogram<const N: usize>(backend: Backend, Histogram { counter, planes, mask, first }: Histogram) -> [u64; N] {
+    vectorized!(backend, simd => {
+        let mut bins = Bins([splat(simd, false); N]);
+        for (count, mask) in counter.chunks_exact(planes.stride).zip(mask) {
+            bins.add_line(simd, &count[..planes.used], mask, first);
+        }
+        bins.counts()
     })
 }
 
-/// Writes to `out` the users of `mask` whose count is from `least` to `most`, and returns whether there are any. Both
-/// bounds must fit in the planes that are in use.
+/// Does what [`add`] does, and answers the [`Histogram`] of an `other` counter of as many lines while it
+/// waits for memory.
+pub fn add_beside_histogram(
+    backend: Backend,
+    counter: &mut [Line],
+    planes: Planes,
+    needed: usize,
+    sets: [&[Line]; GROUP],
+    other: Histogram,
+) -> [u64; GROUP] {
+    vectorized!(backend, simd => {
+        let lines = other.mask.len();
+        let sets = with_length(sets, lines);
+        let counts = counter.chunks_exact_mut(planes.stride).zip(other.counter.chunks_exact(other.planes.stride));
+        let mut bins = Bins([splat(simd, false); GROUP]);
+        for ((count, other_count), at) in counts.zip(0..lines) {
+            add_line(simd, &mut count[..needed], planes.used, load_days(simd, &sets, at));
+            bins.add_line(simd, &other_count[..other.planes.used], &other.mask[at], other.first);
+        }
+        bins.counts()
+    })
+}
+
+/// Writes to `out` the users of `mask` whose count is from `least` to `most`, and returns whether there are any.
+/// `least` must fit in the planes that are in use.
 pub fn between(
     backend: Backend,
     counter: &[Line],
@@ -301,18 +274,15 @@ pub fn between(
     most: usize,
     out: &mut [Line],
 ) -> bool {
+    let too_many = most.checked_add(1).filter(|count| count >> planes.used == 0);
     vectorized!(backend, simd => {
         let mut found = splat(simd, false);
         for ((count, mask), line) in counter.chunks_exact(planes.stride).zip(mask).zip(out) {
-            // The comparisons go from the lowest bit up, so that a difference in a higher bit overrules them.
-            let mut enough = splat(simd, true);
-            let mut excess = splat(simd, false);
-            for (plane, line) in count[..planes.used].iter().enumerate() {
-                let bits = load(simd, line);
-                enough = (bits & enough) | ((bits | enough) & splat(simd, least >> plane & 1 == 0));
-                excess = (bits & excess) | ((bits | excess) & splat(simd, most >> plane & 1 == 0));
+            let count = &count[..planes.used];
+            let mut users = load(simd, mask) & reaches(simd, count, least);
+            if let Some(too_many) = too_many {
+                users &= !reaches(simd, count, too_many);
             }
-            let users = load(simd, mask) & enough & !excess;
             found |= users;
             store(users, line);
         }

@@ -4,7 +4,7 @@
 //! kernel's instruction set. A helper that was called would run on the baseline instructions.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{u8x64, u64x8};
+use fearless_simd::{u8x32, u8x64, u64x4, u64x8};
 
 /// The bytes in a cache line, and in the widest vector register.
 pub const LINE: usize = 64;
@@ -36,18 +36,35 @@ pub fn prefetch(address: *const u8) {
     let _ = address;
 }
 
-/// Loads a line that may not be cached, and prefetches what follows it. The CPU's own prefetcher loses track when
-/// several rosters are read side by side and the reading stops at the end of every block.
+/// Prefetches what follows a line. The CPU's own prefetcher loses track when several rosters are read side by side and
+/// the reading stops at the end of every block.
 #[inline(always)]
-pub(super) fn load_and_prefetch<S: Simd>(simd: S, line: &Line) -> u64x8<S> {
+pub(super) fn prefetch_ahead(line: &Line) {
     const AHEAD: usize = 1024;
     prefetch(line.as_ptr().wrapping_add(AHEAD));
+}
+
+/// Loads a line that may not be cached, and prefetches what follows it.
+#[inline(always)]
+pub(super) fn load_and_prefetch<S: Simd>(simd: S, line: &Line) -> u64x8<S> {
+    prefetch_ahead(line);
     load(simd, line)
 }
 
 #[inline(always)]
 pub(super) fn store<S: Simd>(value: u64x8<S>, line: &mut Line) {
     value.to_bytes().store_array(line);
+}
+
+/// Loads the first or the second `half` of a line.
+#[inline(always)]
+pub(super) fn load_half<S: Simd>(simd: S, line: &Line, half: usize) -> u64x4<S> {
+    u8x32::load_array_ref(simd, &line.as_chunks().0[half]).bitcast()
+}
+
+#[inline(always)]
+pub(super) fn store_half<S: Simd>(value: u64x4<S>, line: &mut Line, half: usize) {
+    value.to_bytes().store_array(&mut line.as_chunks_mut().0[half]);
 }
 
 /// A line of all ones if `set`, or else of all zeros.
@@ -58,7 +75,8 @@ pub(super) fn splat<S: Simd>(simd: S, set: bool) -> u64x8<S> {
 
 #[inline(always)]
 pub(super) fn has_any_bit<S: Simd>(value: u64x8<S>) -> bool {
-    value.reduce_max() != 0
+    let (low, high) = value.split();
+    !(low | high).simd_eq(0).all_true()
 }
 
 /// Tells the compiler that all slices have `lines` lines, which takes the bounds checks out of the loops.

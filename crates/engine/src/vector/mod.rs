@@ -5,6 +5,7 @@ mod funnel;
 mod kernels;
 mod lines;
 mod sizes;
+mod streaks;
 
 pub use backend::Backend;
 pub(crate) use funnel::*;
@@ -12,3 +13,4 @@ pub(crate) use kernels::*;
 pub use lines::LINE;
 pub(crate) use lines::{Line, prefetch};
 pub(crate) use sizes::*;
+pub(crate) use streaks::*;
