@@ -13,7 +13,7 @@ use crate::source::Input;
 use crate::vector::GROUP;
 
 /// The bytes of each roster in a part. Only the histogram of a block's last part is not hidden, so parts are short.
-const PART: usize = 8 << 10;
+const PART: usize = 16 << 10;
 
 /// The work of [`count_days`], given that of counting the days in whole blocks.
 pub(super) fn workload(in_whole_blocks: Workload) -> Workload {

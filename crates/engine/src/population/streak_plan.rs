@@ -15,7 +15,7 @@ use super::streak_walk::Walk;
 use super::workload::Workload;
 use crate::Result;
 use crate::clock::Timeline;
-use crate::day::Span;
+use crate::day::{Rest, Span};
 use crate::keys::{Keys, User};
 use crate::source::{Input, Source, Unpaused, cost, pace};
 use crate::user::{Question, Records, Rules, Streak, UserDays};
@@ -157,9 +157,10 @@ impl<S: Source> Population<'_, S> {
             let is_day_off = |unpaused: &Unpaused| {
                 UserDays::new(self.source, unpaused, holidays, self.known, User::UNNAMED).is_excused(day, rules.rest)
             };
+            let may_be_day_off = !holidays.excuses.is_empty() || rules.rest != Rest::default();
             if excused.is_everyone() {
                 // No further day can add to that.
-            } else if Unpaused::run(is_day_off)? {
+            } else if may_be_day_off && Unpaused::run(is_day_off)? {
                 excused.needed -= 1;
                 has_excuses = true;
             } else {

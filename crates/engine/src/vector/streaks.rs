@@ -8,7 +8,9 @@ use fearless_simd::u64x4;
 
 use super::backend::Backend;
 use super::kernels::{GROUP, Planes, full_add};
-use super::lines::{Line, has_any_bit, load, load_half, prefetch_ahead, splat, store, store_half, vectorized, with_length};
+use super::lines::{
+    Line, has_any_bit, load, load_half, prefetch_ahead, splat, store, store_half, vectorized, with_length,
+};
 
 /// Where the users of a block stand in their walk back in time.
 pub struct Walkers<'a> {
