@@ -42,7 +42,8 @@ impl<S: Source> Population<'_, S> {
             && let Some(rosters) = counts.rosters().filter(|rosters| rosters.len() > SIDE_BY_SIDE)
             && audience.groups.is_empty()
         {
-            let count = async |block: &Block<'_>, tally: &mut Vec<u64>| count_days(block, rosters, audience, tally).await;
+            let count =
+                async |block: &Block<'_>, tally: &mut Vec<u64>| count_days(block, rosters, audience, tally).await;
             return Ok(vec![keeper.sum(question, day_histogram::workload(workload), cells, count).await?]);
         }
         let counts = keeper.sum_groups(question, workload, cells, async |block, tally| {

@@ -251,13 +251,11 @@ pub fn add_beside_histogram(
     other: Histogram,
 ) -> [u64; GROUP] {
     vectorized!(backend, simd => {
-        let lines = other.mask.len();
-        let sets = with_length(sets, lines);
-        let counts = counter.chunks_exact_mut(planes.stride).zip(other.counter.chunks_exact(other.planes.stride));
+        let sets = with_length(sets, other.mask.len());
         let mut bins = Bins([splat(simd, false); GROUP]);
-        for ((count, other_count), at) in counts.zip(0..lines) {
-            add_line(simd, &mut count[..needed], planes.used, load_days(simd, &sets, at));
-            bins.add_line(simd, &other_count[..other.planes.used], &other.mask[at], other.first);
+        for (at, mask) in other.mask.iter().enumerate() {
+            add_line(simd, &mut counter[at * planes.stride..][..needed], planes.used, load_days(simd, &sets, at));
+            bins.add_line(simd, &other.counter[at * other.planes.stride..][..other.planes.used], mask, other.first);
         }
         bins.counts()
     })

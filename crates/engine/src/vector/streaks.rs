@@ -102,7 +102,7 @@ fn walk_with<const GAP_PLANES: usize, const HAS_EXCUSES: bool>(
             users.gap[plane] = splat(simd, gap >> plane & 1 == 1).split().0;
         }
         let mut anyone_counting = nobody;
-        for (length, at) in lengths.chunks_exact_mut(planes.stride).zip(0..lines) {
+        for at in 0..lines {
             for set in met {
                 prefetch_ahead(&set[at]);
             }
@@ -111,12 +111,13 @@ fn walk_with<const GAP_PLANES: usize, const HAS_EXCUSES: bool>(
                 continue;
             }
             let misses_left = &mut misses_left[at * GAP_PLANES..][..GAP_PLANES];
-            let (low, high) = length[..planes.used].split_first_chunk_mut::<3>().expect("a counter has three planes");
+            let length = &mut lengths[at * planes.stride..][..planes.used];
+            let (low, high) = length.split_first_chunk_mut::<3>().expect("a counter has three planes");
             let mut eights = [nobody; 2];
             for (half, eights) in eights.iter_mut().enumerate() {
                 users.counting = load_half(simd, &counting[at], half);
-                for (digit, line) in users.misses_left.iter_mut().zip(&*misses_left) {
-                    *digit = load_half(simd, line, half);
+                for (plane, line) in misses_left.iter().enumerate() {
+                    users.misses_left[plane] = load_half(simd, line, half);
                 }
                 // This is the tree of adders of `add_line`, which here takes each step as soon as it is known.
                 let mut ones = load_half(simd, &low[0], half);
@@ -126,7 +127,8 @@ fn walk_with<const GAP_PLANES: usize, const HAS_EXCUSES: bool>(
                     let mut to_twos = [nobody; 2];
                     for (pair, to_twos) in to_twos.iter_mut().enumerate() {
                         let mut lengthened = [nobody; 2];
-                        for (step, lengthened) in (4 * quarter + 2 * pair..).zip(&mut lengthened) {
+                        for (nth, lengthened) in lengthened.iter_mut().enumerate() {
+                            let step = 4 * quarter + 2 * pair + nth;
                             let excused = if HAS_EXCUSES { load_half(simd, &excused[step][at], half) } else { nobody };
                             *lengthened = users.step(load_half(simd, &met[step][at], half), excused);
                         }
@@ -141,8 +143,8 @@ fn walk_with<const GAP_PLANES: usize, const HAS_EXCUSES: bool>(
                 store_half(fours, &mut low[2], half);
                 store_half(users.counting, &mut counting[at], half);
                 anyone_counting |= users.counting;
-                for (digit, line) in users.misses_left.iter().zip(&mut *misses_left) {
-                    store_half(*digit, line, half);
+                for (plane, line) in misses_left.iter_mut().enumerate() {
+                    store_half(users.misses_left[plane], line, half);
                 }
             }
             let mut carry = eights[0].combine(eights[1]);

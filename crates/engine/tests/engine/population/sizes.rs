@@ -122,6 +122,24 @@ fn streaks_across_long_rows_of_missing_rosters() {
     }
 }
 
+/// A block's days are counted in parts of 16 KB, each beside the histogram of the part before. That goes eight counts at
+/// a time, so these numbers of days leave some over, or none.
+#[test]
+fn histograms_of_several_parts() {
+    for (seed, days) in (0..).zip([6, 9, 16, 17, 34]) {
+        let lengths = [70 * KB, 70 * KB, 70 * KB, 33 * KB];
+        let mut world = World::new(seed, days, 0);
+        let mut users = edge_users(0, &lengths);
+        users.extend((0..60).map(|_| world.dice.roll(0..=lengths[0] * 8 - 1) as u64));
+        world.check_in(&users, |dice| Some(dice.pick(if seed % 2 == 0 { &lengths } else { &lengths[..1] })));
+        let query = Query::Frequency(world.days);
+        world.check(&query, all_hardware(false));
+        world.put_some("plan", lengths[0], &users, 0.7);
+        world.filters = vec![&[b"plan"]];
+        world.check(&query, all_hardware(false));
+    }
+}
+
 /// From 32 KB on, the bytes before the first cache line are a block. So is a ragged end, if that spares 2 KB.
 #[test]
 fn aligned_heads_and_ragged_tails() {
