@@ -48,6 +48,7 @@ class Data:
 
     def questions(self):
         month = "today-29 today"
+        two_keys = f"2 {self.filter} {self.filter}:missing"
         return [
             f"SIGNIN.{command} {self.pattern} {arguments}"
             for command, arguments in [
@@ -60,11 +61,8 @@ class Data:
                 ("TIERS", month),
                 ("RETENTION", f"today-20 today BY week NEW PERIODS 3 FILTER {self.filter}"),
                 ("TOP", "20 GRACE"),
-                (
-                    "FUNNEL",
-                    f"{month} STEP {self.pattern} STEP {self.pattern} WITHIN 3 SPLIT 2 {self.filter} {self.filter}:none",
-                ),
-                ("ACTIVE", f"{month} ANYOF 2 {self.filter}:none {self.filter}"),
+                ("FUNNEL", f"{month} STEP {self.pattern} STEP {self.pattern} WITHIN 3 SPLIT {two_keys}"),
+                ("ACTIVE", f"{month} ANYOF {two_keys}"),
                 ("SEGMENT", "DAYS today-29 today 20 inf DAYS today-40 today-31 1 inf"),
             ]
         ]

@@ -96,7 +96,7 @@ async fn count_ranges(
 ) -> Result<PerGroup<Vec<u64>>> {
     let rosters = &rosters[..ranges.last().map_or(0, |last| last.end)];
     let mut workload = Workload::new(rosters, audience);
-    workload.passes_a_group = ranges.len().div_ceil(2);
+    workload.passes_a_group = ranges.len().div_ceil(3);
     if width > 1 {
         workload.sets_held = ranges.len().min(width as usize);
         workload.passes += rosters.len() + 2 * ranges.len();

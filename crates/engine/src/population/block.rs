@@ -21,7 +21,7 @@ pub(super) const MAX_BLOCK: usize = 128 << 10;
 pub(super) const SIDE_BY_SIDE: usize = 4;
 
 /// The most sets that one call of a kernel reads.
-pub(super) const MAX_SETS_READ: usize = 2 * GROUP;
+const MAX_SETS_READ: usize = 2 * GROUP;
 
 /// The lines that kernels are given for [`Set::Empty`] and [`Set::Everyone`].
 #[repr(align(64))]

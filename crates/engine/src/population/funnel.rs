@@ -2,10 +2,8 @@
 
 use std::hash::Hash;
 
-use arrayvec::ArrayVec;
-
 use super::audience::Audience;
-use super::block::{Block, MAX_SETS_READ, Set};
+use super::block::{Block, Group, Set};
 use super::buffer::Buffer;
 use super::keeper::Keeper;
 use super::query::Population;
@@ -16,7 +14,7 @@ use crate::Result;
 use crate::day::{Day, Span};
 use crate::pattern::Pattern;
 use crate::source::{Input, Source, cost, pace};
-use crate::vector::{self, FunnelEvent, FunnelShape, LINE};
+use crate::vector::{self, FunnelEvent, FunnelShape, GROUP, LINE};
 
 /// Asks for a funnel. Its first step is to be in the population's own rosters.
 pub struct Funnel<'a> {
@@ -214,8 +212,8 @@ impl Timeline {
             part.as_flattened_mut().fill(0);
             block.pace(part.len() * LINE / 2).await?;
         }
-        for (events, rosters) in self.events.chunks(MAX_SETS_READ).zip(self.rosters.chunks(MAX_SETS_READ)) {
-            let rosters: ArrayVec<_, MAX_SETS_READ> = rosters.iter().map(|roster| block.stored(*roster)).collect();
+        for (events, rosters) in self.events.chunks(GROUP).zip(self.rosters.chunks(GROUP)) {
+            let rosters: Group = rosters.iter().map(|roster| block.stored(*roster)).collect();
             block.bitmaps.spend(events.len() * shape.digits * block.lines * LINE / 4);
             let kernel = |rosters: &[&[_]]| vector::follow_funnel(block.backend, shape, &mut state, events, rosters);
             block.with_lines(&rosters, kernel).await?;

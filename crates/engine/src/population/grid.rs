@@ -57,8 +57,9 @@ pub(super) fn groups_at_once(workload: &Workload, cells: usize, threads: usize) 
     let passes_a_group = workload.passes_a_group + 1;
     let spare_passes = (MAX_THREAD_BLOCK / MIN_THREAD_BLOCK).saturating_sub(workload.passes);
     let for_threads = (1 + spare_passes / passes_a_group).min(MAX_THREAD_INPUTS.saturating_sub(workload.inputs.len()));
-    // Threads are not worth further passes that mostly read the same rosters again.
-    let suits_threads = threads > 1 && spare_passes > 0 && for_threads * passes_a_group >= workload.inputs.len().max(1);
+    // Threads are worth further passes only if reading the rosters again is a small part of each.
+    let suits_threads =
+        threads > 1 && spare_passes > 0 && for_threads * passes_a_group >= 4 * workload.inputs.len().max(1);
     if suits_threads { for_threads.min(with_small_tally) } else { with_small_tally }
 }
 

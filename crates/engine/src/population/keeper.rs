@@ -101,7 +101,7 @@ impl<S: Source> Keeper<'_, '_, S> {
             return self.population.sum(workload, cells, fold).await;
         };
         let compute = async |block: &Block<'_>, piece: &mut Piece| {
-            piece.counts = vec![0; cells];
+            piece.counts.resize(cells, 0);
             fold(block, &mut piece.counts).await
         };
         // A pass with few inputs would take blocks so long that the sets which it holds don't stay in the cache.

@@ -35,7 +35,7 @@ pub(super) struct Refresh<'p, S> {
 }
 
 impl<S: Source> Refresh<'_, S> {
-    /// Makes the summary show every change up to the start of the call. `compute` fills in a block's piece.
+    /// Makes the summary show every change up to the start of the call. `compute` adds a block to a piece.
     pub async fn run(
         &self,
         workload: Workload,
@@ -72,7 +72,11 @@ impl<S: Source> Refresh<'_, S> {
             let runs = runs.map(|run| shape.bytes_of(run[0]).start..shape.bytes_of(run[run.len() - 1]).end);
             grid.cover_only(runs, longest_piece);
             let add_piece = async |block: &Block<'_>, pieces: &mut Vec<Piece>| {
-                let mut piece = Piece { bytes: block.start..block.end, ..Piece::default() };
+                // Counts of one block of the summary add up in one piece, because each may be as large as the block's.
+                let is_in_same_block =
+                    |piece: &mut Piece| piece.bytes.start / shape.block_bytes == block.start / shape.block_bytes;
+                let begun = pieces.pop_if(|piece| shape.cells > 0 && is_in_same_block(piece));
+                let mut piece = begun.unwrap_or_else(|| Piece { bytes: block.start..block.end, ..Piece::default() });
                 compute(block, &mut piece).await?;
                 pieces.push(piece);
                 Ok(())

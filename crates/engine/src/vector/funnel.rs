@@ -16,7 +16,7 @@ use super::backend::Backend;
 use super::lines::{LINE, Line, load, load_and_prefetch, splat, store, vectorized};
 
 /// So many lines of users go through all rosters of a call together. Their state stays in the first-level cache.
-const TILE: usize = 4;
+const TILE: usize = 2;
 type Tile = [Line; TILE];
 
 /// How the state of a funnel is laid out. It begins as all zeros.
@@ -68,29 +68,38 @@ pub fn follow_funnel(
     events: &[FunnelEvent],
     rosters: &[&[Line]],
 ) {
-    vectorized!(backend, simd => {
-        let mut padded = [[0; LINE]; TILE];
-        for (tile, planes) in state.as_chunks_mut().0.chunks_exact_mut(shape.planes()).enumerate() {
-            for (index, event) in events.iter().enumerate() {
-                let rest = &rosters[index][tile * TILE..];
-                let roster = match rest.first_chunk() {
-                    Some(whole) => whole,
-                    None => {
-                        padded[..rest.len()].copy_from_slice(rest);
-                        &padded
-                    }
-                };
-                if event.renumbers {
-                    renumber(simd, shape, planes);
+    // With a constant number of digits the loops over them are unrolled. These are for a week, a fortnight and a month.
+    vectorized!(backend, simd => match shape.digits {
+        4 => follow(simd, FunnelShape { digits: 4, ..shape }, state, events, rosters),
+        5 => follow(simd, FunnelShape { digits: 5, ..shape }, state, events, rosters),
+        6 => follow(simd, FunnelShape { digits: 6, ..shape }, state, events, rosters),
+        _ => follow(simd, shape, state, events, rosters),
+    })
+}
+
+#[inline(always)]
+fn follow<S: Simd>(simd: S, shape: FunnelShape, state: &mut [Line], events: &[FunnelEvent], rosters: &[&[Line]]) {
+    let mut padded = [[0; LINE]; TILE];
+    for (tile, planes) in state.as_chunks_mut().0.chunks_exact_mut(shape.planes()).enumerate() {
+        for (index, event) in events.iter().enumerate() {
+            let rest = &rosters[index][tile * TILE..];
+            let roster = match rest.first_chunk() {
+                Some(whole) => whole,
+                None => {
+                    padded[..rest.len()].copy_from_slice(rest);
+                    &padded
                 }
-                if event.step == 0 {
-                    start(simd, &mut planes[1..=shape.digits], event.start, roster);
-                } else {
-                    take_step(simd, shape, planes, *event, roster);
-                }
+            };
+            if event.renumbers {
+                renumber(simd, shape, planes);
+            }
+            if event.step == 0 {
+                start(simd, &mut planes[1..=shape.digits], event.start, roster);
+            } else {
+                take_step(simd, shape, planes, *event, roster);
             }
         }
-    })
+    }
 }
 
 /// Writes to `out` the users who have reached `step`. With `earliest_start`, it is only those who have got there from
@@ -130,9 +139,8 @@ fn start<S: Simd>(simd: S, digits: &mut [Tile], mut number: usize, roster: &Tile
                 store(load(simd, &digit[at]) | users[at], &mut digit[at]);
             }
         } else {
-            // Loading the roster again keeps the compiler from holding its negation, for which AVX2 lacks registers.
             for at in 0..TILE {
-                store(load(simd, &digit[at]) & !load(simd, &roster[at]), &mut digit[at]);
+                store(load(simd, &digit[at]) & !users[at], &mut digit[at]);
             }
         }
         number >>= 1;
