@@ -109,6 +109,7 @@ def test_ranks_funnels_and_splits_have_the_modules_answer(twins, layout):
         f"RANK {users} DAY 2025-01-27 GAP 1 FILTER {one}",
         f"RANK USER {text(5)} RANGE {RANGE}",
         f"FUNNEL {RANGE} STEP {key} STEP {key} WITHIN 3 SPLIT 2 {one} {other}",
+        f"STREAKS DAY 2025-01-27 SPLIT 2 {one} {other}",
         f"TREND {RANGE} ANYOF 2 {one} {other}",
     ]:
         expected, found = (table(server.url, key, query) for server in twins)

@@ -1,6 +1,7 @@
 """`signin-cli serve`: its page, its metrics, and how it bears with servers and clients that misbehave."""
 
 import json
+import re
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +15,7 @@ import pytest
 from tests.cli.serving import Serving
 from tests.cli.tool import BUCKETED, FIRST_DAY, ROSTER, USAGE, checkins, define, load, run
 from tests.faults.builds import days_later
-from tests.harness import Cluster, free_port, wait_for
+from tests.harness import ROOT, Cluster, free_port, wait_for
 from tests.support.clock import noon_zone
 
 TODAY = datetime.now(UTC).date()
@@ -100,6 +101,13 @@ def test_every_info_field_of_every_node_is_passed_on(closing):
     lost.kill()
     wait_for(lambda: site.metrics().get(("node_up", f"127.0.0.1:{lost.port}")) != 1, "the node to be missed")
     assert site.metrics()["active_users", "1", "today"] == len(active(TODAY, 1))
+
+
+def test_the_manual_has_the_metrics_that_are_served(server, site):
+    documented = set(re.findall(r"`(signin_[a-z_]+)`", (ROOT / "docs/cli-serve.md").read_text(encoding="utf-8")))
+    served = {f"signin_{name}" for name, *_ in site.metrics()}
+    assert documented <= served | server.info("signin").keys()
+    assert {name for name in served if not name.startswith("signin_module_")} <= documented
 
 
 def test_prometheus_accepts_and_scrapes_names_with_any_text(server, closing, tmp_path):

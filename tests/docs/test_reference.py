@@ -78,7 +78,9 @@ def test_the_info_fields(server):
 
 
 def test_no_page_names_what_does_not_exist(server, commands):
-    known = commands | table("Settings").keys() | server.info("signin").keys()
+    # The tests of `serve` hold the metrics on its page to those that it has.
+    metrics = set(re.findall(r"`(signin_[a-z_]+)`", read(DOCS / "cli-serve.md")))
+    known = commands | table("Settings").keys() | server.info("signin").keys() | metrics
     for page in PAGES:
         text = read(page)
         named = re.findall(COMMAND, text) + re.findall(r"`(signin[._][a-z_-]+)[` ]", prose(text))
