@@ -122,6 +122,7 @@ class Generator:
         for keyword in [*chosen, *self.needed(words[0], chosen, options)]:
             repeats = "multiple_token" in options[keyword].get("flags", []) and rng.random() < 0.2
             for _ in range(rng.choice([2, 3, 8, 9, 32, 33]) if repeats else 1):
+                words += ["DAYS", *self.option(options["DAYS"])] if keyword == "IN" else []
                 words += [rng.choice([keyword, keyword.lower()]), *self.option(options[keyword])]
         words = [encoded(word, self.tag) for word in words]
         while words and rng.random() < 0.2:
@@ -135,10 +136,12 @@ class Generator:
             "USERS": "TOTAL" in chosen,
             "USER": not {"USERS", "TOTAL"} & set(chosen) and any(field in key for field in ("%u", "%F", "d")),
             "ORIGIN": key.startswith("p:"),
-            "DAY": "DATES" not in chosen and self.rng.random() < 0.7,
+            "DAY": "DATES" not in chosen
+            and ("STREAK" in chosen or "STREAK" not in options)
+            and self.rng.random() < 0.7,
             "DAYS": True,
             "STEP": True,
-            "WITHSTREAK": {"EXCUSE", "REST", "GAP", "SINCE"} & set(chosen),
+            "WITHSTREAK": {"EXCUSE", "REST", "GAP", "SINCE", "LOG"} & set(chosen),
             "NEW": "SINCE" in chosen,
             "BY": {"MIN", "WEEKSTART"} & set(chosen),
         }
