@@ -44,6 +44,7 @@ VALUES = {
     "template": (["s:{b%b}:%F"], ODD_KEYS),
     "dest": (["dest:@", "group:@"], ODD_KEYS),
     "bitmap": (["group:@", "dest:@", "big:@:2025-01-06"], ODD_KEYS),
+    "stream": (["log:@"], ODD_KEYS),
     "map": (["ids:@"], [*ODD_KEYS, "absent:@"]),
     "COHORT": (ROSTERS, ODD_KEYS + HISTORIES),
     "STEP": (ROSTERS, ODD_KEYS + HISTORIES),
