@@ -83,6 +83,7 @@ READABLE = {
     "Hive's names": ("t.id\tt.user_id\tt.dt\n1\t7\t20250131\n2\t1200\t20250220\n", ""),
     "a name that says UTC": ("user,Time (UTC)\n7,2025-01-30 16:00\n1200,2025-02-19 16:00\n", ""),
     "a title with similar names": ("Account,Report date\n\n" + PLAIN, ""),
+    "a title with the names as words": ("user day\nExported 2025-03-01\n" + PLAIN, ""),
     "C and JavaScript": ("7,Fri Jan 31 08:00:00 2025\n1200,Wed Feb 19 2025 22:30:00 GMT-0500 (EST)\n", ""),
     "Go and Java": ("7,2025-01-30 10:00:00.5 -0600 CST\n1200,2025-02-19T17:00+01:00[Europe/Paris]\n", ""),
     "Java's Date": ("7,Fri Jan 31 01:00:00 CST 2025\n1200,Thu Feb 20 23:00:00 CST 2025\n", "--file-tz Asia/Shanghai"),
@@ -189,6 +190,8 @@ def test_a_damaged_json_line_is_only_a_bad_row(server):
     [
         "Date,Notes\n2025-01-31,\nDate,Notes\n02/20/2025,rain\n",
         "2025-01-31 10:00\n2025-02-20 10:00\n",
+        "Order Date\n2025-01-31 10:00\n2025-02-20 10:00\n",
+        "date notes\n2025-01-31 rain\n2025-02-20 sun\n",
         "3,2025-01-31\n4,2025-02-20\n",
         lines({"date": "2025-01-31"}, {"date": "2025-02-20"}),
     ],
@@ -257,6 +260,13 @@ def test_a_row_that_is_left_out_can_settle_the_order(server):
 def test_a_file_without_days_is_split(server, text):
     load(server.url, text, "--split", "plan", key="plan:%v")
     assert bits(server) == {("plan:paid", 7), ("plan:free", 8)}
+
+
+def test_a_row_that_ends_like_the_header_is_data(server):
+    assert (
+        "Imported 1 row"
+        in load(server.url, "id,plan\ndavid,myplan\n", "--split", "plan", "--ids", "ids", key="p:%v").stdout
+    )
 
 
 def test_json_events_are_split(server):

@@ -33,7 +33,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let clock = Clock::new(None, DayStart::default(), NOW);
     let past = Span::new(Day::FIRST, clock.today());
     let days = Days::new(clock, None, None).unwrap();
-    let Ok(columns) = Columns::find(&text, &FormatOptions { quoting, conditions, ..FormatOptions::default() }, &days) else {
+    let Ok(columns) = Columns::find(&text, &FormatOptions { quoting, conditions, ..FormatOptions::default() }, &days)
+    else {
         return;
     };
     let mut records = Records::new(&text[..], &columns.syntax);

@@ -2,9 +2,9 @@
 
 #![no_main]
 
+use signin_cli::KeyNames;
 use signin_cli::inspect::dates::Spellings;
 use signin_cli::inspect::guess::groups;
-use signin_cli::KeyNames;
 use signin_engine::day::Day;
 use signin_fuzz::words;
 

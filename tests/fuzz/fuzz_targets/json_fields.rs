@@ -12,7 +12,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let mut records = Records::new(input, &syntax);
     let Ok(Some(record)) = records.read() else { return };
     // A key with a dot, even an escaped one, is a second way to a path.
-    if input.iter().any(|byte| b"\n.".contains(byte)) || input.windows(4).any(|text| text.eq_ignore_ascii_case(b"002e")) {
+    if input.iter().any(|byte| b"\n.".contains(byte)) || input.windows(4).any(|text| text.eq_ignore_ascii_case(b"002e"))
+    {
         return;
     }
     let Ok(tree) = serde_json::from_slice::<Value>(input) else { return };

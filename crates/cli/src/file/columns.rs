@@ -51,9 +51,10 @@ impl Columns {
     /// Whether a row holds no data: it is blank, or the header again, as where several exports were joined.
     pub fn is_no_data(&self, row: &Record) -> bool {
         let is_header = |names: &Vec<Vec<u8>>| {
-            // The first name may follow the byte-order mark of the joined file.
             let mut columns = [self.user_column(), self.day.or(self.value)].into_iter().flatten();
-            columns.all(|column| row.cell(column).ends_with(&names[column]))
+            // The first name may follow the byte-order mark of the joined file.
+            columns
+                .all(|column| matches!(row.cell(column).strip_suffix(&names[column][..]), Some(b"" | b"\xef\xbb\xbf")))
         };
         !self.is_json() && (row.is_blank() || self.header.as_ref().is_some_and(is_header))
     }

@@ -7,7 +7,7 @@ use std::io::BufRead;
 
 use csv_core::{ReadRecordResult, Reader, ReaderBuilder};
 
-use super::record::{MAX_CELLS, Record};
+use super::record::{MAX_BYTES, MAX_CELLS, Record};
 use super::spaced::Spaced;
 use crate::failure::{Result, failure};
 
@@ -85,7 +85,15 @@ impl<R: BufRead> DelimitedRecords<R> {
             .quoting(quoting != Quoting::None)
             .escape((quoting == Quoting::Backslash).then_some(b'\\'))
             .build();
-        Self { input, parser, delimiter, record: Record::new(), regrouped: Record::new(), line: 1, last_byte: 0 }
+        Self {
+            input,
+            parser,
+            delimiter,
+            record: Record::new(MAX_BYTES),
+            regrouped: Record::new(0),
+            line: 1,
+            last_byte: 0,
+        }
     }
 
     /// The next record, or `None` at the end of the text.
@@ -150,7 +158,6 @@ mod tests {
     use std::io::BufReader;
 
     use super::*;
-    use crate::file::record::MAX_BYTES;
 
     #[test]
     fn line_numbers_are_an_editors_at_any_buffer_size() {

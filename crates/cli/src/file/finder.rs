@@ -1,5 +1,7 @@
 //! Finds, in the start of a file, its syntax, its columns and the line where the rows begin.
 
+use std::cmp::Reverse;
+
 use signin_engine::text::{Quoted, decimal};
 
 use super::columns::{Columns, UserSource};
@@ -33,6 +35,23 @@ impl Columns {
         require!(user.is_none() || user != columns.day, Usage, "--user and --day are the same column");
         require!(user.is_none() || user != columns.value, Usage, "--user and --split are the same column");
         Ok(columns)
+    }
+}
+
+/// A row that names every column.
+struct Header<'t> {
+    table: &'t Table,
+    row: &'t TopRow,
+    below: &'t [TopRow],
+    likeness: Likeness,
+}
+
+impl Header<'_> {
+    /// Of several, the one with the least doubt is the header, and those above it are titles. A title is more likely
+    /// to have only spaces between its words, or only similar names, as `Account,Report date` has.
+    fn doubt(&self) -> (bool, bool, u64, Reverse<usize>) {
+        let is_prose = matches!(self.table.delimiter, Delimiter::Spaces(_)) || self.row.cells.len() == 1;
+        (is_prose, self.likeness == Likeness::Similar, self.row.line, Reverse(self.row.cells.len()))
     }
 }
 
@@ -75,22 +94,17 @@ impl Finder<'_> {
 
     fn in_delimited(&self, head: &[u8]) -> Result<Columns> {
         let tables = Table::all(head, self.options.quoting);
-        // A title such as `Account,Report date` must not be taken for the header while a better one stands below it.
-        for likeness in [Likeness::Same, Likeness::Similar] {
-            let headers = tables.iter().filter_map(|table| Some((table, self.header_in(table, likeness)?)));
-            // A row is also one long name under each wrong delimiter, so of those on one line the widest is taken.
-            if let Some((table, (header, below))) = headers.min_by_key(|(table, (header, _))| {
-                (header.line, matches!(table.delimiter, Delimiter::Spaces(_)), usize::MAX - header.cells.len())
-            }) {
-                let choose = |query: &ColumnQuery| {
-                    self.choose(*query, &header.cells, &query.candidates(&header.cells, likeness), below)
-                };
-                let choice: Result<Vec<_>> = self.queries.iter().map(choose).collect();
-                let choice = choice.map_err(|failure| failure.about(format_args!("line {}", header.line)))?;
-                let columns = self.delimited_columns(table, &choice, header, true);
-                self.check_title(table, &columns)?;
-                return Ok(columns);
-            }
+        let searches =
+            tables.iter().flat_map(|table| [Likeness::Same, Likeness::Similar].map(|likeness| (table, likeness)));
+        let headers = searches.filter_map(|(table, likeness)| self.header_in(table, likeness));
+        if let Some(Header { table, row, below, likeness }) = headers.min_by_key(Header::doubt) {
+            let choose =
+                |query: &ColumnQuery| self.choose(*query, &row.cells, &query.candidates(&row.cells, likeness), below);
+            let choice: Result<Vec<_>> = self.queries.iter().map(choose).collect();
+            let choice = choice.map_err(|failure| failure.about(format_args!("line {}", row.line)))?;
+            let columns = self.delimited_columns(table, &choice, row, true);
+            self.check_title(table, &columns)?;
+            return Ok(columns);
         }
         let without_header = tables.iter().filter_map(|table| {
             let row = table.rows.first().filter(|row| table.suits(row))?;
@@ -101,13 +115,26 @@ impl Finder<'_> {
         best.ok_or_else(|| diagnosis::in_delimited(head, &tables, &self.queries, self.days))
     }
 
-    /// The first row of `table` that names every column, and the rows below it.
-    fn header_in<'t>(&self, table: &'t Table, likeness: Likeness) -> Option<(&'t TopRow, &'t [TopRow])> {
+    /// The first row of `table` that names every column.
+    fn header_in<'t>(&self, table: &'t Table, likeness: Likeness) -> Option<Header<'t>> {
         // Without days, and with its values given by number, nothing tells a title from a row.
         let only_the_first =
             self.options.without_days && self.query(Role::Value).is_none_or(|value| value.position().is_some());
         let mut rows = table.possible_headers().take(if only_the_first { 1 } else { usize::MAX });
-        rows.find(|(row, _)| self.queries.iter().all(|query| self.is_named_in(row, *query, likeness)))
+        let names_all = |row| self.queries.iter().all(|query| self.is_named_in(row, *query, likeness));
+        // Any sentence may have the words `user` and `day`, so between spaces the rows below must bear a header out.
+        let is_borne_out = |row: &TopRow, below: &[TopRow]| match (table.delimiter, self.query(Role::Day)) {
+            (Delimiter::Spaces(_), Some(day)) => {
+                day.candidates(&row.cells, likeness).iter().any(|column| self.holds_days(below, *column))
+            }
+            _ => true,
+        };
+        let (row, below) = rows.find(|(row, below)| names_all(row) && is_borne_out(row, below))?;
+        Some(Header { table, row, below, likeness })
+    }
+
+    fn holds_days(&self, rows: &[TopRow], column: usize) -> bool {
+        rows.iter().any(|row| self.days.resembles(row.cell(column)))
     }
 
     /// Whether `row` has the name of a column. One that was given by number is in any row, so its cell must be a name.
@@ -128,8 +155,7 @@ impl Finder<'_> {
 
     /// The only one of `candidates`. Of several for the day, those that hold no days in the rows `below` don't count.
     fn choose(&self, query: ColumnQuery, names: &[Vec<u8>], candidates: &[usize], below: &[TopRow]) -> Result<usize> {
-        let holds_days = |column: &usize| below.iter().any(|row| self.days.resembles(row.cell(*column)));
-        let with_days: Vec<_> = candidates.iter().copied().filter(holds_days).collect();
+        let with_days: Vec<_> = candidates.iter().copied().filter(|column| self.holds_days(below, *column)).collect();
         let candidates = if query.role == Role::Day && !with_days.is_empty() { &with_days } else { candidates };
         let [first, second, ..] = *candidates else { return Ok(candidates[0]) };
         Err(failure!(

@@ -156,7 +156,7 @@ pub struct JsonRecords<R> {
 
 impl<R: Read> JsonRecords<R> {
     pub fn new(input: R, framing: Framing, paths: &[Vec<u8>]) -> Self {
-        Self { objects: Objects::new(input, framing), picker: Picker::new(paths), record: Record::new() }
+        Self { objects: Objects::new(input, framing), picker: Picker::new(paths), record: Record::new(0) }
     }
 
     /// The next record, or `None` at the end of the text.

@@ -6,7 +6,7 @@ use signin_engine::Error;
 pub const MAX_BYTES: usize = 4 << 20;
 pub const MAX_CELLS: usize = 1 << 15;
 
-/// A row, in buffers of a fixed size that serve one row after another.
+/// A row, in buffers that serve one row after another.
 pub struct Record {
     /// Where it begins, from 1.
     pub line: u64,
@@ -24,13 +24,14 @@ pub struct Record {
 }
 
 impl Record {
-    pub(super) fn new() -> Self {
+    /// `room` is for a parser that writes into `bytes` itself. [`Self::push`] makes its own.
+    pub(super) fn new(room: usize) -> Self {
         Self {
             line: 0,
             spans_lines: false,
             flaw: None,
             not_strings: 0,
-            bytes: vec![0; MAX_BYTES],
+            bytes: vec![0; room],
             ends: vec![0; MAX_CELLS],
             cells: 0,
         }
