@@ -13,7 +13,16 @@ USERS = 100_000_000
 # Thirteen weeks. Some users come on every day, so each streak reads them all.
 DAYS = 91
 MONTH = ("RANGE", day(29), day(0))
-STREAK_RULES = ["GAP 1", "GAP 6", "GAP 30", "BY week", "BY week MIN 3", "BY week MIN 3 GAP 1", "BY month MIN 10"]
+STREAK_RULES = [
+    "GAP 1",
+    "GAP 3",
+    "GAP 6",
+    "GAP 30",
+    "BY week",
+    "BY week MIN 3",
+    "BY week MIN 3 GAP 1",
+    "BY month MIN 10",
+]
 CALLS = 5000
 CALLS_A_SECOND = 20_000
 
