@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from tests.bench import (
-    cli_copy,
     boards,
+    cli_copy,
     clickhouse,
     definitions,
     events,

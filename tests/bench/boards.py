@@ -78,7 +78,7 @@ def rank_again(server: Server, wire: Wire, users: list[int]) -> None:
     scores = {"30 days": MONTH, f"streaks of up to {DAYS} days, with GAP 1": ("DAY", day(0), "GAP", 1)}
     for name, score in scores.items():
         wire.run(encode([rank(users, *score)]))
-        cold = integers(wire.replies)
+        cold = integers(bytes(wire.replies))
         payload = encode(rank([user], *score) for user in users)
         with summaries_on(server):
             while server.info("signin")["signin_summary_memory"] == 0:
