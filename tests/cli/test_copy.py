@@ -3,6 +3,9 @@
 import csv
 import io
 import json
+import os
+import pty
+import subprocess
 import threading
 from datetime import UTC, date, datetime, timedelta
 
@@ -23,7 +26,7 @@ from tests.cli.tool import (
     run,
     start,
 )
-from tests.harness import Cluster, wait_for
+from tests.harness import CLI, Cluster, wait_for
 from tests.harness.moves import node_id
 
 DIFFERS = 6
@@ -157,6 +160,18 @@ def test_a_slot_that_is_moving_stops_the_search(empty_cluster):
     result = run(empty_cluster.url, "export", *MONTHS.options("a"), "--retry-for", 0, code=UNREACHABLE)
     owner.call("CLUSTER", "SETSLOT", 0, "STABLE")
     assert "slots keep moving" in result.stderr
+
+
+def test_a_terminal_shows_each_step(server):
+    MONTHS.write(server.client(), "a", PAIRS)
+    screen, terminal = pty.openpty()
+    words = [CLI, "--url", server.url, "copy", *MONTHS.options("a", "--from-"), *ROSTERS.options("b")]
+    subprocess.run(words, stdout=subprocess.DEVNULL, stderr=terminal, env={"TERM": "xterm"}, check=True)
+    shown = os.read(screen, 1 << 16).decode(errors="replace")
+    os.close(screen)
+    os.close(terminal)
+    assert "copying" in shown
+    assert "comparing the source" in shown
 
 
 def test_a_second_run_catches_up_and_tells_what_only_the_destination_has(server):

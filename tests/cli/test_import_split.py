@@ -8,7 +8,7 @@ from datetime import timedelta
 import pytest
 
 from tests.cli.layouts import exported, shard
-from tests.cli.tool import BAD_FILE, FIRST_DAY, NO_MODULE, USAGE, bits, checkins, define, run
+from tests.cli.tool import BAD_FILE, FIRST_DAY, NO_MODULE, REFUSED, USAGE, bits, checkins, define, run
 from tests.harness import Cluster
 from tests.harness.cluster import slot_of
 
@@ -195,6 +195,13 @@ def test_other_keys_with_the_same_beginning_are_not_touched(server):
     users(server.url, [(1, "FR"), (2, "FR")])
     assert server.client().mget(others) == list(others.values())
     assert [server.call("BITCOUNT", f"country:{name}") for name in ("DE", "~2A", "FR")] == [0, 0, 2]
+
+
+def test_a_value_whose_key_is_no_string_spoils_no_later_import(server):
+    server.call("HSET", "country:names", "DE", "Germany")
+    assert "'country:names'" in users(server.url, [(1, "names")], "country:%v", "--allow-sparse", code=REFUSED).stderr
+    users(server.url, [(1, "DE")])
+    assert bits(server) == {("country:DE", 1)}
 
 
 def test_a_bad_file_or_a_dry_run_changes_no_bitmap(server):

@@ -95,9 +95,7 @@ impl ValueWriter {
         let ValueSink { values, assignments, lookup, .. } = sink;
         let newcomers = lookup.map_or(0, |lookup| lookup.newcomers);
 
-        if !self.allow_sparse {
-            self.check_growth(&values, &assignments)?;
-        }
+        self.check_keys(&values, &assignments)?;
         let mut outcome = Outcome {
             dry_run: self.dry_run,
             changes: Vec::new(),
@@ -135,8 +133,8 @@ impl ValueWriter {
         Ok((read, outcome))
     }
 
-    /// Refuses bitmaps that would grow by far more than the rows explain, as is done for rosters.
-    fn check_growth(&mut self, values: &DistinctValues, assignments: &Assignments) -> Result<()> {
+    /// Refuses keys that are no strings, and bitmaps that would grow by far more than the rows explain.
+    fn check_keys(&mut self, values: &DistinctValues, assignments: &Assignments) -> Result<()> {
         let mut keys = Vec::new();
         let mut needed = Vec::new();
         for ((part, value), bit) in &assignments.highest_bits {
@@ -149,7 +147,7 @@ impl ValueWriter {
         };
         let growth: u64 = needed.iter().zip(lengths).map(|(needed, length)| needed.saturating_sub(length)).sum();
         require!(
-            growth <= TOLERATED_BYTES + assignments.rows * BYTES_PER_ROW,
+            self.allow_sparse || growth <= TOLERATED_BYTES + assignments.rows * BYTES_PER_ROW,
             File,
             "{} would make the bitmaps grow by {}, because each is as long as its highest user. If that memory is \
              meant, give --allow-sparse",
