@@ -117,7 +117,7 @@ REFUSED = [
     (ZSTD[:-1], "", "the zstd data is cut short"),
     (ZSTD + ZSTD[:3], "", "the zstd data is cut short"),
     (ZSTD + ZSTD_FRAME_WITHOUT_DATA[:-1], "", "the zstd data is cut short"),
-    (ZSTD[:-4] + bytes(4), "", "wrong checksum"),
+    (ZSTD[:-4] + bytes(4), "", "checksum"),
     (bz2.compress(PLAIN.encode()), "", "bzcat"),
     (lzma.compress(PLAIN.encode()), "", "xzcat"),
     (tar_of(PLAIN), "", "tar archive"),

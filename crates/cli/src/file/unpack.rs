@@ -1,10 +1,8 @@
 //! Unpacks gzip and zstd, which are known by their first bytes, so that a pipe needs no option.
 
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::io::{self, BufReader, Cursor, Read};
 
 use flate2::bufread::MultiGzDecoder;
-use ruzstd::decoding::errors::{FrameDecoderError, ReadFrameHeaderError};
-use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
 
 const BUFFER_BYTES: usize = 64 << 10;
 
@@ -18,8 +16,7 @@ pub fn unpacked<'a>(mut input: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>>
         [0x1f, 0x8b, ..] => Box::new(Archive { kind: "gzip", contents: MultiGzDecoder::new(buffered(whole)) }),
         // The second is a frame without data, with which pzstd begins.
         [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => {
-            let frames = ZstdFrames { input: buffered(whole), decoder: FrameDecoder::new(), is_in_frame: false };
-            Box::new(Archive { kind: "zstd", contents: frames })
+            Box::new(Archive { kind: "zstd", contents: zstd::Decoder::with_buffer(buffered(whole))? })
         }
         _ => Box::new(whole),
     })
@@ -37,59 +34,5 @@ impl<R: Read> Read for Archive<R> {
             Some(_) => error,
             None => io::Error::other(format!("the {} data is cut short or damaged ({error})", self.kind)),
         })
-    }
-}
-
-/// A zstd file is any number of frames. ruzstd decodes one, and leaves it to its caller to compare the checksum.
-struct ZstdFrames<R> {
-    input: R,
-    decoder: FrameDecoder,
-    is_in_frame: bool,
-}
-
-impl<R: BufRead> ZstdFrames<R> {
-    fn begin_frame(&mut self) -> io::Result<()> {
-        match self.decoder.reset(&mut self.input) {
-            Ok(()) => self.is_in_frame = true,
-            Err(FrameDecoderError::ReadFrameHeaderError(ReadFrameHeaderError::SkipFrame { length, .. })) => {
-                let skipped = io::copy(&mut self.input.by_ref().take(length.into()), &mut io::sink())?;
-                if skipped < length.into() {
-                    return Err(io::ErrorKind::UnexpectedEof.into());
-                }
-            }
-            Err(error) => return Err(io::Error::other(error)),
-        }
-        Ok(())
-    }
-
-    fn end_frame(&mut self) -> io::Result<()> {
-        self.is_in_frame = false;
-        match self.decoder.get_checksum_from_data() {
-            Some(stored) if Some(stored) != self.decoder.get_calculated_checksum() => {
-                Err(io::Error::other("wrong checksum"))
-            }
-            _ => Ok(()),
-        }
-    }
-}
-
-impl<R: BufRead> Read for ZstdFrames<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        loop {
-            if !self.is_in_frame {
-                if self.input.fill_buf()?.is_empty() {
-                    return Ok(0);
-                }
-                self.begin_frame()?;
-            } else if self.decoder.can_collect() > 0 {
-                return self.decoder.read(buffer);
-            } else if self.decoder.is_finished() {
-                self.end_frame()?;
-            } else {
-                self.decoder
-                    .decode_blocks(&mut self.input, BlockDecodingStrategy::UptoBlocks(1))
-                    .map_err(io::Error::other)?;
-            }
-        }
     }
 }
