@@ -51,15 +51,44 @@ def test_a_step_that_nobody_has_taken_needs_no_record(db):
     assert db(FUNNEL) == db(f"{FUNNEL} IDS ids") == [1, 1]
 
 
-def test_rosters_from_setbit_are_accepted_once_their_numbering_is_given(db):
+def test_rosters_from_setbit_are_accepted_once_their_numbering_is_defined(db):
     check_in(db, "visit:%F", "IDS ids")
     db("SETBIT buy:2025-01-07 0 1")
     assert "'buy:%F' has no record" in db.error(FUNNEL)
-    assert db(f"{FUNNEL} IDS ids") == [1, 1]
+    assert "'buy:%F' has no record" in db.error(f"{FUNNEL} IDS ids")
     db("SIGNIN.DEFINE buy:%F IDS ids")
     assert db(FUNNEL) == [1, 1]
     db("SETBIT buy:2025-01-07 5 1")
     assert "users that the ID map 'ids' lacks" in db.error(f"{FUNNEL} IDS ids")
+
+
+@pytest.mark.parametrize(
+    ("visits", "purchases", "agree"),
+    [
+        ("", "TZ Asia/Shanghai", False),
+        ("TZ Europe/London", "TZ UTC", False),
+        ("TZ UTC", "DAYSTART 04:00", False),
+        ("TZ Asia/Shanghai", "TZ +08:00", True),
+        ("TZ Asia/Shanghai", "", True),
+    ],
+)
+def test_events_with_other_days_meet_only_if_the_call_gives_a_zone(db, visits, purchases, agree):
+    for pattern, clock in [("visit:%F", visits), ("buy:%F", purchases)]:
+        db(f"SIGNIN.DEFINE {pattern} {clock}")
+        check_in(db, pattern)
+    assert db(f"{FUNNEL} TZ UTC") == [1, 1]
+    if agree:
+        assert db(FUNNEL) == [1, 1]
+    else:
+        assert "same TZ and DAYSTART" in db.error(FUNNEL)
+        assert "same TZ and DAYSTART" in db.error("SIGNIN.SEGMENT visit:%F DAYS 2025-01 2025-01 1 inf IN buy:%F")
+
+
+@pytest.mark.parametrize(
+    ("holidays", "key"), [("off:%Y", "off:2025"), ("off:%Y%m", "off:202501"), ("off ORIGIN 2025-01-01", "off")]
+)
+def test_store_does_not_replace_the_holidays_that_it_reads(db, holidays, key):
+    assert "that the call reads" in db.error(f"SIGNIN.STORE visit:%F {key} STREAK 1 inf EXCUSE {holidays}")
 
 
 def test_another_spelling_of_the_same_rosters_needs_a_later_day(db):

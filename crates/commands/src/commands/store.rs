@@ -2,7 +2,8 @@
 
 use std::cell::Cell;
 
-use signin_engine::day::{MAX_DAYS, SECONDS_A_DAY};
+use signin_engine::day::{Day, MAX_DAYS, SECONDS_A_DAY, Span};
+use signin_engine::keys::{Keys, User};
 use signin_engine::source::Unpaused;
 use signin_engine::text::Quoted;
 use signin_engine::{Result, ensure};
@@ -43,12 +44,22 @@ impl<'a> Request<'a> for Store<'a> {
         let dataset = &segment.audience.dataset;
         let destination = plain_key(call, keyspace, call.values[0]).map_err(|error| error.about("dest"))?;
         let shown = Quoted(destination);
-        let is_roster = dataset.any_keys(|keys| keys.are_rosters() && keys.pattern.day_named(destination).is_some());
-        ensure!(!is_roster, "dest {shown} is one of the rosters of a pattern that the call reads");
+        let is_read = dataset.any_keys(|keys| is_key_of(keys, destination, dataset.clock().today()));
+        ensure!(!is_read, "dest {shown} is one of the rosters or histories that the call reads");
         ensure!(dataset.numbering.map_name() != Some(destination), "dest {shown} is the ID map");
         let seconds = call.options.number(Opt::Ex, 1..=MAX_DAYS as u64 * SECONDS_A_DAY as u64)?;
         Ok(Self { segment, destination, seconds, bitmap: None.into(), users: 0 })
     }
+}
+
+/// Whether `name` is one of `keys`, which are rosters or a history that all users share.
+fn is_key_of(keys: &Keys, name: &[u8], today: Day) -> bool {
+    if keys.are_rosters() {
+        return keys.pattern.day_named(name).is_some();
+    }
+    // Holidays are booked ahead.
+    let days = Span::new(Day::FIRST, today + 366);
+    keys.covering(days).any(|period| keys.with_name(period, User::UNNAMED, |own| own == name))
 }
 
 impl Store<'_> {

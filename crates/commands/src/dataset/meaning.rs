@@ -33,7 +33,7 @@ pub struct Dataset<'a> {
     pub(super) record: Option<&'a Record>,
     /// Those of the other patterns, in the order of [`Self::all_keys`].
     pub(super) further_records: Vec<Option<Record>>,
-    /// In a report on several events that gives no numbering, the index of a pattern whose record has one.
+    /// In a report on several events, the index of a pattern whose record has a numbering.
     pub(super) numbered_by_record: Option<u8>,
     /// In a write, the layout for the patterns that have no record yet, if there are any and it is not the plain one.
     pub to_record: Option<Box<LayoutOptions<'a>>>,

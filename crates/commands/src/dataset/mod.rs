@@ -10,6 +10,7 @@ mod plain_key;
 mod records;
 mod unrecorded;
 mod witnesses;
+mod zones;
 
 pub use layout::LayoutOptions;
 pub use meaning::{Dataset, Uses};

@@ -101,10 +101,13 @@ impl<'a> Dataset<'a> {
         }
 
         // The rosters of COHORT are often older than records are, or were written with SETBIT.
-        if given.numbering.is_none() && !self.other_rosters.is_empty() && !call.options.has(Opt::Cohort) {
+        if !self.other_rosters.is_empty() && !call.options.has(Opt::Cohort) {
             let has_numbering = |record: &Recorded| record.layout.numbering.is_some();
             let numbered = recorded.iter().position(|record| record.as_ref().is_some_and(has_numbering));
             self.numbered_by_record = numbered.map(|index| index as u8);
+            for index in recorded.len() - self.other_rosters.len()..recorded.len() {
+                self.check_same_days(index, call).map_err(|error| self.unless_denied(index, call, keyspace, error))?;
+            }
         }
 
         // A count needs no ID map, and its user may have no right to one that only the definition names.

@@ -1,7 +1,8 @@
 //! Keeps rosters without a record from meeting rosters whose record gives them a `BUCKET` or `IDS`.
 //!
 //! A write with either option leaves a record, so rosters that have none most likely hold plain IDs. A pattern may also
-//! have no record because nothing was written yet, and so it is only refused once one of its rosters turns up.
+//! have no record because nothing was written yet, and so it is only refused once one of its rosters turns up. The option
+//! in the call is no proof, because the first pattern's guard may be what makes the call give it.
 
 use signin_engine::text::Quoted;
 use signin_engine::{Result, error};
@@ -17,7 +18,7 @@ impl Dataset<'_> {
         match unrecorded.find(|(_, keys)| keys.are_rosters() && keys.pattern.day_named(name).is_some()) {
             Some((_, keys)) => Err(error!(
                 "{} numbers its users with BUCKET or IDS, but {} has no record of either, so the same bit may be \
-                 another user; if they are numbered alike, give that option in the call or once to SIGNIN.DEFINE",
+                 another user; if they are numbered alike, give that option once to SIGNIN.DEFINE for the latter",
                 Quoted(self.keys_at(numbered.into()).pattern.text()),
                 Quoted(keys.pattern.text())
             )),

@@ -34,7 +34,7 @@ struct Step {
 }
 
 /// The rosters of all steps, in the order in which users go through them.
-struct Timeline {
+struct Route {
     shape: FunnelShape,
     /// The number of rosters of the first step.
     starts: usize,
@@ -50,20 +50,20 @@ impl<S: Source> Population<'_, S> {
     pub async fn funnel(&self, query: &Funnel<'_>) -> Result<PerGroup<Vec<u64>>> {
         let steps = self.open_steps(query).await?;
         let audience = self.audience()?;
-        let timeline = self.timeline(&steps, query.within, self.known.last).await?;
-        let keeper = self.keeper(("funnel", timeline.question()), &timeline.rosters, &audience);
-        if keeper.sets_today_apart(&timeline.rosters)
+        let route = self.route(&steps, query.within, self.known.last).await?;
+        let keeper = self.keeper(("funnel", route.question()), &route.rosters, &audience);
+        if keeper.sets_today_apart(&route.rosters)
             && let Some(counts) = self.funnel_from_kept_days(&keeper, &steps, query.within, &audience).await?
         {
             return Ok(counts);
         }
-        let question = ("funnel", timeline.question());
-        let counts = keeper.sum_groups(question, timeline.workload(&audience), steps.len(), async |block, tally| {
+        let question = ("funnel", route.question());
+        let counts = keeper.sum_groups(question, route.workload(&audience), steps.len(), async |block, tally| {
             let audience = audience.in_block(block).await?;
             if audience.is_empty() {
                 return Ok(());
             }
-            let reached = timeline.follow(block).await?.reached().await?;
+            let reached = route.follow(block).await?.reached().await?;
             tally.add_each(block, (0..).zip(reached), &audience).await
         });
         counts.await
@@ -85,31 +85,31 @@ impl<S: Source> Population<'_, S> {
     }
 
     /// Puts the rosters up to `last_day` in order. It leaves out those that no start is `within` reach of.
-    async fn timeline(&self, steps: &[Step], within: i32, last_day: Day) -> Result<Timeline> {
+    async fn route(&self, steps: &[Step], within: i32, last_day: Day) -> Result<Route> {
         let first_step = &steps[0].rosters;
         let starts = first_step.range(Span::new(Day::FIRST, last_day)).len();
         // The starts that are in time on one day must fit in half of the numbers, unless all starts fit in them.
         let highest_number = starts.clamp(1, (within as usize + 1).next_power_of_two());
         let shape = FunnelShape { steps: steps.len(), digits: highest_number.ilog2() as usize + 1 };
-        let mut timeline = Timeline { shape, starts, taken_off: 0, events: Vec::new(), rosters: Vec::new() };
-        let Some((first, last)) = first_step.days.first().zip(first_step.days.last()) else { return Ok(timeline) };
+        let mut route = Route { shape, starts, taken_off: 0, events: Vec::new(), rosters: Vec::new() };
+        let Some((first, last)) = first_step.days.first().zip(first_step.days.last()) else { return Ok(route) };
         let order = order_within_a_day(steps);
         for day in Span::new(*first, last_day.min(*last + within)).days() {
             let in_time = first_step.range(Span::new(day - within, day));
-            let mut renumbers = in_time.end - timeline.taken_off == 1 << shape.digits;
+            let mut renumbers = in_time.end - route.taken_off == 1 << shape.digits;
             if renumbers {
-                timeline.taken_off += 1 << (shape.digits - 1);
+                route.taken_off += 1 << (shape.digits - 1);
             }
             for &step in order.iter().filter(|_| !in_time.is_empty()) {
                 if let Some(roster) = steps[step].rosters.on(day) {
-                    let start = if step == 0 { in_time.end } else { in_time.start + 1 } - timeline.taken_off;
-                    timeline.events.push(FunnelEvent { renumbers: std::mem::take(&mut renumbers), step, start });
-                    timeline.rosters.push(roster);
+                    let start = if step == 0 { in_time.end } else { in_time.start + 1 } - route.taken_off;
+                    route.events.push(FunnelEvent { renumbers: std::mem::take(&mut renumbers), step, start });
+                    route.rosters.push(roster);
                 }
             }
             pace(self.source, 4 * steps.len() * cost::STEP).await?;
         }
-        Ok(timeline)
+        Ok(route)
     }
 
     /// The counts from today's rosters and from how far everyone had got by yesterday, if `keeper` keeps that.
@@ -121,7 +121,7 @@ impl<S: Source> Population<'_, S> {
         audience: &Audience,
     ) -> Result<Option<PerGroup<Vec<u64>>>> {
         let today = self.clock.today();
-        let finished = self.timeline(steps, within, today - 1).await?;
+        let finished = self.route(steps, within, today - 1).await?;
         let too_old = steps[0].rosters.range(Span::new(today - within, today)).start;
         let earliest_start = (too_old < finished.starts).then(|| too_old + 1 - finished.taken_off);
         let question = ("funnel so far", finished.question(), earliest_start);
@@ -185,7 +185,7 @@ fn order_within_a_day(steps: &[Step]) -> Vec<usize> {
     order
 }
 
-impl Timeline {
+impl Route {
     /// All that the users' progress depends on, apart from the rosters.
     fn question(&self) -> impl Hash {
         (self.shape, &self.events)

@@ -13,7 +13,7 @@ use crate::Result;
 use crate::source::{Source, cost, pace};
 
 /// Orders leaders best first: the highest score, then the lowest bit.
-type Rank = (Reverse<usize>, u64);
+type SortKey = (Reverse<usize>, u64);
 
 impl<S: Source> Population<'_, S> {
     /// The `n` users with the highest scores, best first, each as their bit and their score.
@@ -24,12 +24,12 @@ impl<S: Source> Population<'_, S> {
         scores.keep_finished_days(&keeper).await?;
         // Once the leaders have the highest score there can be, nothing more is read.
         let workload =
-            Workload { tally_bytes: (n + 1) * size_of::<Rank>(), reads_all: false, ..scores.workload(&audience) };
+            Workload { tally_bytes: (n + 1) * size_of::<SortKey>(), reads_all: false, ..scores.workload(&audience) };
         let add = async |block: &Block<'_>, best: &mut _| add_leaders(block, &scores, &audience, n, best).await;
         let mut heaps = self.fold(workload, BinaryHeap::new, add).await?;
         let mut best = heaps.swap_remove(0);
-        for rank in heaps.into_iter().flatten() {
-            keep_if_among_best(&mut best, n, rank);
+        for key in heaps.into_iter().flatten() {
+            keep_if_among_best(&mut best, n, key);
             pace(self.source, 4 * cost::STEP).await?;
         }
         let mut leaders = Vec::with_capacity(best.len());
@@ -49,7 +49,7 @@ async fn add_leaders(
     scores: &Scores,
     audience: &Audience,
     n: usize,
-    best: &mut BinaryHeap<Rank>,
+    best: &mut BinaryHeap<SortKey>,
 ) -> Result<()> {
     let mut least = best.peek().filter(|_| best.len() == n).map_or(1, |(Reverse(score), _)| score + 1);
     let audience = if least > scores.most() { Set::Empty } else { audience.in_block(block).await? };
@@ -83,10 +83,10 @@ async fn add_leaders(
 }
 
 /// Adds `rank` to `best` if it is among the best `n`. The top of the heap is the worst of them, which it then replaces.
-fn keep_if_among_best(best: &mut BinaryHeap<Rank>, n: usize, rank: Rank) {
+fn keep_if_among_best(best: &mut BinaryHeap<SortKey>, n: usize, key: SortKey) {
     if best.len() < n {
-        best.push(rank);
-    } else if let Some(mut worst) = best.peek_mut().filter(|worst| rank < **worst) {
-        *worst = rank;
+        best.push(key);
+    } else if let Some(mut worst) = best.peek_mut().filter(|worst| key < **worst) {
+        *worst = key;
     }
 }
