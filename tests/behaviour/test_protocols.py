@@ -8,6 +8,7 @@ from tests.behaviour.examples import ARGUMENTS, READS, example
 from tests.support.session import Session, fields
 
 MAPS = {
+    "RANK s:%F USER 1 DAY 2025-01-06": {"rank": 1, "score": 1, "ranked": 1},
     "CHECKIN s:%F USER 1 DAY 2025-01-06 WITHSTREAK": {"new": 0, "day": "2025-01-06", "streak": 1},
     "STATS s:%F 2025-01-01 2025-01-05 USER 1": {
         "days": 0,
@@ -43,7 +44,7 @@ def test_a_batch_of_maps(resp3):
 
 
 def test_other_replies_are_alike_in_both_protocols(db, resp3):
-    for name in set(READS) - {"STATS", "TIERS", "BUCKET", "SHARD", "ID"}:
+    for name in set(READS) - {"STATS", "TIERS", "RANK", "BUCKET", "SHARD", "ID"}:
         assert repr(resp3(example(name))) == repr(db(example(name)))
     assert resp3("SIGNIN.RETENTION s:%F 2025-01-06 2025-01-06 AFTER 0,1 UNTIL 2025-01-06")[0][2] == [1, None]
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from tests.model.days import to_date
+from tests.model.days import Clock, to_date
 from tests.model.patterns import has_fields, layout, names_user
 from tests.model.refused import Refused
 
@@ -67,6 +67,20 @@ def add_defaults(request):
                 used = defined
         adds_up = keyword in ("ALSO", "EXCUSE")
         request.options[keyword] = used + [values for values in own if values not in used] if adds_up else own or used
+
+
+def check_same_days(request):
+    """Refuses another event that is defined with days which begin at other moments."""
+    settings = request.database.settings
+    for pattern in request.values("STEP") + request.values("IN"):
+        record = definition(request, pattern)
+        defined = {keyword: given[0][0] for keyword, given in (record.defaults if record else {}).items()}
+        if "TZ" in defined or "DAYSTART" in defined:
+            zone = defined.get("TZ", settings["timezone"])
+            theirs = Clock(zone, defined.get("DAYSTART", settings["day-start"]), request.database.now)
+            days = [request.clock.today + 1, request.clock.today - 181]
+            if any(theirs.start_of(day).timestamp() != request.clock.start_of(day).timestamp() for day in days):
+                raise Refused
 
 
 def resolve_layouts(request):

@@ -46,9 +46,12 @@ class Request:
             if keyword == "IN":
                 self.options["DAYS"][-1].append(rest[0])
             rest = rest[taken:]
+        gives_clock = self.has("TZ") or self.has("DAYSTART")
         definitions.add_defaults(self)
         self.clock = Clock(self.setting("TZ", "timezone"), self.setting("DAYSTART", "day-start"), database.now)
         self.periods = Periods(self.value("BY", "day"), self.setting("WEEKSTART", "week-start"))
+        if not gives_clock:
+            definitions.check_same_days(self)
         self.layouts = definitions.resolve_layouts(self)
         self.undated = layout(self.key) == "plain" and not self.layouts[self.key]
         self.today = math.inf if self.undated else self.clock.today

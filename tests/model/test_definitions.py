@@ -64,7 +64,8 @@ def test_one_user(db, seed, wanted, numbering):
 def test_everyone(db, seed, numbering):
     world = SlippingPopulation(seed, "today", 45, numbering, range(300), ragged=0.1)
     world.load(db)
-    world.check(db, world.definition(SIGN_UPS, [], []))
+    for other_event in (SIGN_UPS, FREEZES):
+        world.check(db, world.definition(other_event, [], []))
     for _ in range(6):
         world.check(db, world.definition(world.key, [], [FREEZES, "holiday:%Y"]))
         for name in READS * 2:
