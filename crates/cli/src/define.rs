@@ -17,7 +17,8 @@ const EXAMPLES: &str = "\
 An option that is left out keeps its recorded value, unless --replace is given.
 
 Examples:
-  signin-cli define --key 'app:%F' --ids app:ids --tz Asia/Shanghai --also 'app:u:%u:%Y'
+  signin-cli define --key 'app:%F' --ids app:ids --tz Asia/Shanghai \\
+      --also 'app:u:%u:%Y'
   signin-cli define --key 'sign:{b%b}:%F' --bucket-size 1000000 --buckets 16
   signin-cli define --key 'app:{s%b}:%F' --ids 'app:{s%b}:ids' --shards 16";
 

@@ -14,8 +14,10 @@ use crate::server;
 const EXAMPLES: &str = "\
 Examples:
   signin-cli copy --from-key 'sign:%u:%Y%m' --key 'dau:%F'
-  signin-cli copy --from-key 'sign:{%u}:%Y' --from-first-bit 1 --key 'dau:{b%b}:%F' --bucket-size 1000000
-  signin-cli copy --from-url redis://old:6379 --from-key 'sign:%u:%Y%m' --key 'dau:%F' --ids dau:ids
+  signin-cli copy --from-key 'sign:{%u}:%Y' --from-first-bit 1 \\
+      --key 'dau:{b%b}:%F' --bucket-size 1000000
+  signin-cli copy --from-url redis://old:6379 --from-key 'sign:%u:%Y%m' \\
+      --key 'dau:%F' --ids dau:ids
   signin-cli copy --from-key 'sign:%u:%Y%m' --key 'dau:%F' --from yesterday";
 
 #[derive(clap::Args)]

@@ -10,8 +10,10 @@ use crate::pipeline::RangeOptions;
 const EXAMPLES: &str = "\
 Examples:
   signin-cli export --key 'sign:%Y%m%d' --output checkins.csv
-  signin-cli export --key 'sign:%u:%Y%m' --first-bit 1 --from last-month --to last-month
-  signin-cli export --key 'sign:{b%b}:%F' --format jsonl | gzip > checkins.jsonl.gz";
+  signin-cli export --key 'sign:%u:%Y%m' --first-bit 1 --from last-month \\
+      --to last-month
+  signin-cli export --key 'sign:{b%b}:%F' --format jsonl \\
+      | gzip > checkins.jsonl.gz";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]

@@ -7,7 +7,8 @@ use crate::report;
 const EXAMPLES: &str = "\
 Examples:
   signin-cli serve --key 'sign:%Y%m%d'
-  signin-cli serve --key 'sign:{b%b}:%Y%m%d' --buckets 16 --from today-90 --listen 10.0.0.5:9379 --refresh 300";
+  signin-cli serve --key 'sign:{b%b}:%Y%m%d' --buckets 16 --from today-90 \\
+      --listen 10.0.0.5:9379 --refresh 300";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
