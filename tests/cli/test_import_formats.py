@@ -89,7 +89,7 @@ READABLE = {
     "Java's Date": ("7,Fri Jan 31 01:00:00 CST 2025\n1200,Thu Feb 20 23:00:00 CST 2025\n", "--file-tz Asia/Shanghai"),
     "where": ("user,day,done\n7,2025-01-31, 1\n8,2025-01-31,0\nx,never,\n1200,2025-02-20,1\n", "--where done=1"),
     "where not": (
-        "user,day,ok\n7,2025-01-31,y\n8,2025-01-31,n\n9,2025-01-31\n1200,2025-02-20,?",
+        "user,day,ok\n7,2025-01-31,y\n8,2025-01-31,n\n9,2025-01-31,\n1200,2025-02-20,?",
         "--where ok!=n --where ok!=",
     ),
     "where either, and": (
@@ -273,3 +273,52 @@ def test_json_events_are_split(server):
     events = [{"event": name, "p": {"uid": user, "ts": 20250131}} for user, name in enumerate(["view", 404, "buy"])]
     load(server.url, lines(*events), "--split", "event", "--where", "event!=buy", key="ev:%v:%F")
     assert bits(server) == {("ev:view:2025-01-31", 0), ("ev:404:2025-01-31", 1)}
+
+
+def test_a_doubtful_column_is_never_guessed(server):
+    customer = {"id": 7, "created_at": "2020-03-01T10:00:00Z"}
+    order = {"customer": customer, "order_date": "2025-01-31"}
+    for text, names in [
+        (lines(order), ["'customer.created_at'", "'order_date'", "--day"]),
+        (lines({**order, "order_date": None}, order), ["'customer.created_at'", "'order_date'"]),
+        (lines({"buyer_id": 7, "seller": {"user_id": 9}, "date": 20250131}), ["'buyer_id'", "'seller.user_id'"]),
+        (lines({"a": {"email": "7"}, "b": {"uid": 9}, "date": 20250131}), ["'a.email'", "'b.uid'"]),
+        ("name,zip,customer_country_code,date\nann,1,49,2025-01-31\n", ["--user"]),
+        ("id,visitor,user_agent_id,date\n1,7,3,2025-01-31\n", ["--user"]),
+        ("用户设备ID,日期,备注\n3,2025-01-31,a\n", ["--user"]),
+    ]:
+        error = load(server.url, text, code=BAD_FILE).stderr
+        assert all(name in error for name in names), error
+    load(server.url, lines(order), "--day", "order_date")
+    load(server.url, "user_agent_id,visitor_no,date\n3,1200,2025-02-20\n")
+    assert bits(server) == EXPECTED
+
+
+@pytest.mark.parametrize("condition", ["status!=failed", "status=ok"])
+def test_a_row_that_ends_before_a_conditions_column_is_bad(server, condition):
+    text = "user,day,status,note\n7,2025-01-31,ok\n8,2025-01-31"
+    error = load(server.url, text, "--where", condition, "--skip-bad-rows").stderr
+    assert "line 3: the row ends before column 3, which --where reads" in error
+    assert bits(server) == {("sign:20250131", 7)}
+
+
+def test_a_condition_ignores_the_spaces_of_any_script(server):
+    load(server.url, "user,day,status\n7,2025-01-31,ok\n8,2025-01-31,\xa0failed\n", "--where", "status!=failed")
+    assert bits(server) == {("sign:20250131", 7)}
+
+
+def test_a_rare_field_can_choose_rows_and_a_misspelt_one_is_noticed(server):
+    start = lines({"user": 7, "day": 20250131}) * 10_000
+    text = start + lines({"user": 8, "day": 20250131, "test": True})
+    load(server.url, text, "--where", "test!=true")
+    load(server.url, start + lines({"user": 7, "day": 20250131, "test": None}), "--where", "test!=true")
+    assert bits(server) == {("sign:20250131", 7)}
+    load(server.url, text, "--where", "test=true", key="tests:%F")
+    load(server.url, text, "--split", "test", key="is:%v")
+    assert bits(server) == {("sign:20250131", 7), ("tests:2025-01-31", 8), ("is:true", 8)}
+    assert "no field 'tset' for --split" in load(server.url, text, "--split", "tset", key="is:%v", code=BAD_FILE).stderr
+    assert server.call("BITCOUNT", "is:true") == 1
+    for options in ["tset!=true", "tset=true", "tset!=true --dry-run", "tset!=true --skip-bad-rows"]:
+        assert (
+            "no field 'tset' for --where" in load(server.url, text, "--where", *options.split(), code=BAD_FILE).stderr
+        )

@@ -12,9 +12,10 @@ use indicatif::ProgressBar;
 use signin_commands::syntax::Opt;
 use signin_engine::day::Span;
 
+use crate::dataset::split_pattern::SplitPattern;
 use crate::failure::{Failure, Result, require};
 use crate::numbers::counted;
-use crate::pipeline::{Count, Faults, KeyNames, KeyWriter, Progress, Request, SplitPattern, StoredKeys, Target};
+use crate::pipeline::{Count, Faults, KeyNames, KeyWriter, Progress, Request, StoredKeys, Target};
 use crate::server;
 pub use args::Args;
 use comparison::Sides;

@@ -5,9 +5,7 @@ use signin_engine::text::Quoted;
 use super::conditions::Condition;
 use super::record::Record;
 use super::records::Syntax;
-
-/// A list of names in a message has at most this many.
-const MAX_LISTED: usize = 20;
+use crate::numbers::listed;
 
 /// Where the users come from.
 #[derive(Debug, PartialEq)]
@@ -42,6 +40,12 @@ impl Columns {
     #[inline]
     pub fn user_column(&self) -> Option<usize> {
         if let UserSource::Column(column) = self.user { Some(column) } else { None }
+    }
+
+    /// The columns in which an empty cell has a meaning, so that a lost one would go unnoticed. Each comes with its option.
+    pub fn that_may_be_empty(&self) -> impl Iterator<Item = (usize, &'static str)> {
+        let conditions = self.conditions.iter().map(|(column, _)| (*column, "--where"));
+        self.value.map(|column| (column, "--split")).into_iter().chain(conditions)
     }
 
     pub fn is_json(&self) -> bool {
@@ -81,13 +85,5 @@ impl Columns {
     /// For the summary, if any column is not read.
     pub fn describe_ignored(&self) -> Option<String> {
         (!self.ignored.is_empty()).then(|| listed(&self.ignored))
-    }
-}
-
-/// The first of the `items`, with commas between them.
-pub fn listed(items: &[String]) -> String {
-    match items.split_at_checked(MAX_LISTED) {
-        Some((first, rest)) if !rest.is_empty() => format!("{} and {} more", first.join(", "), rest.len()),
-        _ => items.join(", "),
     }
 }

@@ -28,7 +28,7 @@ impl Condition {
         if column.is_empty() || column.ends_with(['<', '>']) {
             return Err(FORM);
         }
-        Ok(Self { column: column.into(), value: value.trim_ascii().into(), wants_equal: !left.ends_with('!') })
+        Ok(Self { column: column.into(), value: value.trim().into(), wants_equal: !left.ends_with('!') })
     }
 }
 
@@ -67,6 +67,15 @@ fn are_alike(cell: &[u8], value: &[u8]) -> bool {
     }
     // Long whole numbers that differ may still be one float.
     (cell.contains('.') || value.contains('.')) && value.parse::<f64>().is_ok_and(|number| cell.parse() == Ok(number))
+}
+
+/// The cell without the spaces of any script around it.
+#[inline]
+fn trimmed(cell: &[u8]) -> &[u8] {
+    match cell.trim_ascii() {
+        cell if cell.is_ascii() => cell,
+        cell => str::from_utf8(cell).map_or(cell, |text| text.trim().as_bytes()),
+    }
 }
 
 impl ColumnTest {
@@ -134,7 +143,7 @@ impl Filter {
         let passes = self
             .tests
             .iter_mut()
-            .fold(true, |all, test| test.passes(record.cell(test.column).trim_ascii(), record.line) & all);
+            .fold(true, |all, test| test.passes(trimmed(record.cell(test.column)), record.line) & all);
         *(if passes { &mut self.passed } else { &mut self.left_out }) += 1;
         passes
     }

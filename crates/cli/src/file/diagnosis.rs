@@ -3,13 +3,13 @@
 use serde::de::IgnoredAny;
 use signin_engine::text::Quoted;
 
-use super::columns::listed;
 use super::days::Days;
 use super::header::{ColumnQuery, Likeness, Role};
 use super::json_fields::explain;
 use super::json_table::JsonTable;
 use super::table::{MAX_TITLE_ROWS, Table, TopRow};
 use crate::failure::{Failure, Result, failure, require};
+use crate::numbers::listed;
 
 /// Kinds of file that can't be read: where they have which bytes, and what to do with them.
 const OTHER_KINDS: [(usize, &[u8], &str); 10] = [

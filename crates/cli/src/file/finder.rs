@@ -69,12 +69,8 @@ impl Finder<'_> {
         let examples = [TopRow { line: 0, cells: table.examples.clone() }];
         let path_for = |query: &ColumnQuery| match (&query.candidates(&table.paths, Likeness::Similar)[..], query.given)
         {
-            // In a long file the field may first appear further down. If it never does, every row says so.
-            ([], Some(given))
-                if head.len() >= HEAD_BYTES && table.objects > 0 && (query.is_user() || query.role == Role::Day) =>
-            {
-                Ok(given.into())
-            }
+            // In a long file the field may first appear further down. `Rows` tells if it never does.
+            ([], Some(given)) if head.len() >= HEAD_BYTES && table.objects > 0 => Ok(given.into()),
             ([], _) => Err(diagnosis::in_json(head, &table, &self.queries)),
             (candidates, _) => Ok(table.paths[self.choose(*query, &table.paths, candidates, &examples)?].clone()),
         };

@@ -1,5 +1,8 @@
 //! Which of a header's names are those of the user, the day and the other columns that an import reads.
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
 /// Names in lower case and without punctuation, from the surest rank to the least sure.
 type Ranks = &'static [&'static str];
 
@@ -20,7 +23,7 @@ const DAY_NAMES: Ranks = &[
     "time createdat created createdon createtime createdtime createdate createddate gmtcreate 时间 创建时间",
 ];
 
-/// A name such as `BuyerNo` has one of these people, and ends in one of these words for a number.
+/// A name such as `BuyerNo` ends in one of these people and, directly after it, one of these words for a number.
 const PEOPLE: &str = "user usr customer cust member account player client visitor employee student subscriber buyer \
     patient person author actor learner reviewer participant";
 const NUMBER_WORDS: &str = "id no nr num number key uuid guid code";
@@ -89,11 +92,27 @@ impl ColumnQuery<'_> {
         let names: Vec<_> = names.iter().map(|name| String::from_utf8_lossy(name)).collect();
         let exact = self.given.and_then(|given| positions(&names, |name| name == given));
         let same = || self.among(names.iter().map(|name| plain(name)).collect());
-        let nested =
-            || self.among(names.iter().map(|name| plain(name.rsplit('.').next().unwrap_or_default())).collect());
-        let made_alike = || positions(&names, |name| self.given.is_none() && self.is_made_alike(name));
-        let similar = || nested().or_else(made_alike);
-        exact.or_else(same).or_else(|| (likeness == Likeness::Similar).then(similar)?).unwrap_or_default()
+        let similar = || (likeness == Likeness::Similar).then(|| self.similar(&names));
+        exact.or_else(same).or_else(similar).unwrap_or_default()
+    }
+
+    /// The likeliest columns of each object. Only within one does a usual name go before a look-alike: nothing says
+    /// whether `seller.user_id` or `buyer_id` is meant.
+    fn similar(self, names: &[Cow<str>]) -> Vec<usize> {
+        let mut by_object = BTreeMap::<&str, Vec<(usize, &str)>>::new();
+        for (column, name) in names.iter().enumerate() {
+            let (object, field) = name.rsplit_once('.').unwrap_or(("", name));
+            by_object.entry(object).or_default().push((column, field));
+        }
+        let mut columns = Vec::new();
+        for fields in by_object.values() {
+            let usual = self.among(fields.iter().map(|(_, field)| plain(field)).collect());
+            let made_alike =
+                || positions(fields, |(column, _)| self.given.is_none() && self.is_made_alike(&names[*column]));
+            columns.extend(usual.or_else(made_alike).into_iter().flatten().map(|at| fields[at].0));
+        }
+        columns.sort_unstable();
+        columns
     }
 
     /// The columns whose [`plain`] name is the given one, or a usual one of the surest rank.
@@ -117,11 +136,12 @@ impl ColumnQuery<'_> {
                     .split(' ')
                     .any(|person| word.strip_prefix(person).is_some_and(|rest| is_one_of(NUMBER_WORDS, rest)))
             };
-            let in_chinese = CHINESE_PEOPLE.iter().any(|person| whole.contains(person))
-                && CHINESE_NUMBER_WORDS.iter().any(|number| whole.ends_with(number));
-            return is_one_of(NUMBER_WORDS, last) && words.iter().any(|word| is_one_of(PEOPLE, word))
-                || is_glued(last)
-                || in_chinese;
+            let in_chinese = CHINESE_NUMBER_WORDS
+                .iter()
+                .filter_map(|number| whole.strip_suffix(number))
+                .any(|rest| CHINESE_PEOPLE.iter().any(|person| rest.ends_with(person)));
+            let in_two_words = matches!(&words[..], [.., person, number] if is_one_of(PEOPLE, person) && is_one_of(NUMBER_WORDS, number));
+            return in_two_words || is_glued(last) || in_chinese;
         }
         let ends_in_a_date = ["date", "timestamp", "datetime", "日期", "时间"].iter().any(|end| whole.ends_with(end));
         let is_a_time = ends_in_a_date

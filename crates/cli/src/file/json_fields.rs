@@ -12,6 +12,7 @@ use signin_engine::text::Quoted;
 use signin_engine::{Error, error};
 
 use super::record::Record;
+use crate::pipeline::ones;
 
 /// A set of paths is a bit for each.
 pub const MAX_PATHS: usize = u64::BITS as usize;
@@ -29,12 +30,13 @@ pub struct Picker {
     paths: Vec<Vec<u8>>,
     cells: Vec<Vec<u8>>,
     not_strings: u64,
+    present: u64,
 }
 
 impl Picker {
     /// There are from 1 to [`MAX_PATHS`] `paths`.
     pub fn new(paths: &[Vec<u8>]) -> Self {
-        Self { paths: paths.into(), cells: vec![Vec::new(); paths.len()], not_strings: 0 }
+        Self { paths: paths.into(), cells: vec![Vec::new(); paths.len()], not_strings: 0, present: 0 }
     }
 
     /// Gives `record` a cell for each path, which is empty if the field is missing or null. Bad text gives it a flaw.
@@ -46,6 +48,7 @@ impl Picker {
         }
         self.cells.iter_mut().for_each(Vec::clear);
         self.not_strings = 0;
+        self.present = 0;
         let all = u64::MAX >> (MAX_PATHS - self.paths.len());
         let mut parser = Deserializer::from_slice(text);
         match (Level { picker: self, paths: all, depth: 0 }).deserialize(&mut parser).and_then(|()| parser.end()) {
@@ -53,11 +56,13 @@ impl Picker {
             Err(error) => record.flaw = Some(explain(&error, text)),
         }
         record.not_strings = self.not_strings;
+        record.present = self.present;
     }
 
     /// Keeps `value` as the cell of the path at `index`.
     #[inline]
     fn keep(&mut self, index: usize, value: &RawValue) -> serde_json::Result<()> {
+        self.present |= 1 << index;
         let text = value.get();
         let cell = &mut self.cells[index];
         cell.clear();
@@ -97,15 +102,6 @@ pub fn explain(error: &serde_json::Error, text: &[u8]) -> Error {
     }
 }
 
-/// The positions of the bits of a set of paths.
-fn each(mut paths: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let index = (paths != 0).then(|| paths.trailing_zeros() as usize)?;
-        paths &= paths - 1;
-        Some(index)
-    })
-}
-
 /// Reads a value that lies on the way of some `paths`, whose first `depth` bytes have led to it.
 struct Level<'p> {
     picker: &'p mut Picker,
@@ -137,7 +133,7 @@ impl<'de> Visitor<'de> for Level<'_> {
                 if going_on != 0 {
                     deeper.deserialize(value).map_err(de::Error::custom)?;
                 }
-                each(ending).try_for_each(|index| self.picker.keep(index, value)).map_err(de::Error::custom)?;
+                ones(ending).try_for_each(|index| self.picker.keep(index, value)).map_err(de::Error::custom)?;
             } else if going_on != 0 {
                 fields.next_value_seed(deeper)?;
             } else {
@@ -205,7 +201,7 @@ impl Visitor<'_> for Key<'_, '_> {
     fn visit_bytes<E>(self, key: &[u8]) -> Result<Match, E> {
         let Level { picker, paths, depth } = self.0;
         let mut found = Match { ending: 0, going_on: 0, depth: depth + key.len() + 1 };
-        for index in each(*paths) {
+        for index in ones(*paths) {
             let path = &picker.paths[index][*depth..];
             match path.get(key.len()) {
                 None if path == key => found.ending |= 1 << index,

@@ -1,6 +1,6 @@
 //! The first objects of a JSON file as a table, whose columns are the paths of their fields.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use serde_json::{Map, Value};
 
@@ -16,12 +16,13 @@ const MAX_COLUMNS: usize = 2_000;
 pub struct JsonTable {
     /// The paths of all values that are not objects, in the order in which they first appear.
     pub paths: Vec<Vec<u8>>,
-    /// The first value at each path, as text.
+    /// The first value at each path that is not null or empty, as text.
     pub examples: Vec<Vec<u8>>,
     /// The path of a list of objects, which may be where the rows are.
     pub inner_list: Option<String>,
     pub objects: usize,
-    known: HashSet<String>,
+    /// The index of each of the `paths`.
+    known: HashMap<String, usize>,
 }
 
 impl JsonTable {
@@ -52,9 +53,15 @@ impl JsonTable {
         if value.get(0).is_some_and(Value::is_object) {
             self.inner_list.get_or_insert_with(|| path.clone());
         }
-        if self.paths.len() < MAX_COLUMNS && self.known.insert(path.clone()) {
-            self.paths.push(path.into());
-            self.examples.push(value.as_str().map_or_else(|| value.to_string(), Into::into).into());
+        if self.paths.len() < MAX_COLUMNS && !self.known.contains_key(&path) {
+            self.known.insert(path.clone(), self.paths.len());
+            self.paths.push(path.clone().into());
+            self.examples.push(Vec::new());
+        }
+        if let Some(&index) =
+            self.known.get(&path).filter(|index| self.examples[**index].is_empty() && !value.is_null())
+        {
+            self.examples[index] = value.as_str().map_or_else(|| value.to_string(), Into::into).into();
         }
     }
 }

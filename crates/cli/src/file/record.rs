@@ -16,6 +16,8 @@ pub struct Record {
     pub flaw: Option<Error>,
     /// A bit for each cell that JSON gave as something other than a string.
     pub not_strings: u64,
+    /// A bit for each cell whose field the JSON object has, even if it is null.
+    pub present: u64,
     /// The text of all the cells.
     pub(super) bytes: Vec<u8>,
     /// Where each cell ends in `bytes`. Only the first `cells` entries belong to this record.
@@ -31,6 +33,7 @@ impl Record {
             spans_lines: false,
             flaw: None,
             not_strings: 0,
+            present: 0,
             bytes: vec![0; room],
             ends: vec![0; MAX_CELLS],
             cells: 0,

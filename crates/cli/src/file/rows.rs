@@ -30,10 +30,12 @@ pub struct Rows {
     pub columns: Columns,
     pub days: Days,
     users: Users,
-    /// How the users are read that JSON gives as numbers.
+    /// How the values of JSON are read, and the users that it gives as numbers.
     json_numbers: Option<Users>,
     given_user: Option<User<'static>>,
     filter: Filter,
+    /// A bit for each cell whose field some JSON object has had.
+    fields_seen: u64,
     /// Titles, repeated headers and rows of empty cells.
     other_rows: u64,
     /// The last cell that was read as a day: in a sorted file, the next one is the same.
@@ -60,6 +62,7 @@ impl Rows {
             json_numbers: columns.is_json().then_some(users),
             given_user,
             filter: Filter::new(&columns.conditions),
+            fields_seen: 0,
             other_rows: 0,
             last_cell: Vec::new(),
             last_day: None,
@@ -97,12 +100,29 @@ impl Rows {
             Some(given) => given.clone(),
             None => self.users.read(user)?,
         };
-        Ok(Row { user, day: self.day(day)?, value: self.users.read_value(value)?, line })
+        // A value gets the same key whether or not the users go through an ID map.
+        let values = self.json_numbers.unwrap_or(self.users);
+        Ok(Row { user, day: self.day(day)?, value: values.read_value(value)?, line })
     }
 
     /// What the user should know of `--where`, once all rows are read.
     pub fn warnings(&self) -> Vec<String> {
         self.filter.warnings()
+    }
+
+    /// Fails if no JSON object had a field of `--where` or `--split`. In a long file that shows only at the end.
+    pub fn check_fields_seen(&self) -> Result<()> {
+        let Syntax::Json(_, paths) = &self.columns.syntax else { return Ok(()) };
+        for (column, option) in self.columns.that_may_be_empty() {
+            ensure!(
+                self.fields_seen >> column & 1 == 1,
+                "there is no field {} for {option} in any object, so it was empty in every row; check its spelling, \
+                 and give the whole path of a nested field. The first objects also have {}",
+                Quoted(&paths[column]),
+                self.columns.describe_ignored().unwrap_or("no other fields".into())
+            );
+        }
+        Ok(())
     }
 
     /// Fails if `--where` has left out every row, which is more likely a slip than what was meant.
@@ -136,6 +156,7 @@ impl Rows {
         if record.len() != self.columns.width || record.spans_lines {
             self.check_shape(record)?;
         }
+        self.fields_seen |= record.present;
         let cells = self.cells(record);
         if !self.filter.is_empty() && !self.filter.passes(record) {
             return self.days.learn_order_from(cells[1]).map(|()| None);
@@ -194,6 +215,12 @@ impl Rows {
              quote cells that hold the delimiter, or see --quoting",
             record.len()
         );
+        if let Some((column, option)) = self.columns.that_may_be_empty().find(|(column, _)| *column >= record.len()) {
+            return Err(error!(
+                "the row ends before column {}, which {option} reads; is it cut short? An empty cell needs its delimiter",
+                column + 1
+            ));
+        }
         let is_row = |line: &[u8]| {
             let cells = delimiter.split(line);
             match day {

@@ -41,7 +41,7 @@ impl Users {
             return Ok(cell);
         }
         let text = as_text("value", cell)?;
-        let tidied = Some(text.trim_matches(' ').as_bytes()).filter(|value| !is_missing(value));
+        let tidied = Some(text.trim().as_bytes()).filter(|value| !is_missing(value));
         Ok(if self.verbatim { cell } else { tidied.unwrap_or_default() })
     }
 

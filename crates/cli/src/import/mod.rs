@@ -11,10 +11,11 @@ use std::time::Instant;
 
 use indicatif::ProgressBar;
 
+use crate::dataset::split_pattern::SplitPattern;
 use crate::failure::{Failure, Result, require};
 use crate::file::{Columns, Days, FormatOptions, Records, Rows, Users};
 use crate::numbers::counted;
-use crate::pipeline::{Output, Progress, Request, SplitPattern};
+use crate::pipeline::{Output, Progress, Request};
 use crate::server;
 pub use args::Args;
 use input::Input;
@@ -39,11 +40,12 @@ fn import(connection: &server::Options, args: &Args, progress_bar: &ProgressBar)
     let split = SplitPattern::of_key(&args.keys.key, args.format.split.is_some())?;
     let without_days = split.as_ref().is_some_and(|pattern| !pattern.has_days());
     require!(!without_days || args.format.day.is_none(), Usage, "--day needs date fields in --key, as in ev:%v:%F");
+    require!(without_days || !args.adopt, Usage, "--adopt is for --split with a key without days, as in country:%v");
     let format = FormatOptions { without_days, ..args.format.clone() };
 
     let input = Input::open(&args.file, args.format.encoding, progress_bar).map_err(in_file)?;
     let request = Request { connection, keys: &args.keys, days: &args.days, dry_run: args.dry_run, has_times: true };
-    let output = progress_bar.suspend(|| Output::connect(request, split))?;
+    let output = progress_bar.suspend(|| Output::connect(request, split, args.adopt))?;
     let days = Days::new(output.clock().clone(), args.format.date_format.clone(), args.format.file_tz.clone())?;
     let columns = Columns::find(&input.head, &format, &days).map_err(in_file)?;
     let records = Records::new(input.into_stream(), &columns.syntax);

@@ -34,7 +34,7 @@ impl Reader<'_> {
         self.release(held, rows)?;
         self.progress_bar
             .suspend(|| self.tally.bad_rows.describe_rest().into_iter().chain(rows.warnings()).for_each(tell_user));
-        rows.check_some_passed().map_err(|error| failure!(File, "{error}"))?;
+        rows.check_fields_seen().and_then(|()| rows.check_some_passed()).map_err(|error| failure!(File, "{error}"))?;
         Ok(self.tally)
     }
 

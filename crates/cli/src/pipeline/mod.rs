@@ -20,5 +20,6 @@ mod source;
 pub use check_ins::{CheckIns, Rejection, Sink};
 pub use count::Count;
 pub use piles::Piles;
-pub use sink::{KeyOptions, KeyWriter, Outcome, Output, Progress, Request, SplitPattern, Target};
+pub use ranges::ones;
+pub use sink::{KeyOptions, KeyWriter, Outcome, Output, Progress, Request, Target};
 pub use source::{Faults, KeyNames, RangeOptions, StoredKeys};

@@ -5,15 +5,17 @@ mod parts;
 mod presence;
 mod rank;
 mod request;
+mod values;
 
 use redis::{Value, from_redis_value};
 use signin_commands::declaration::{Effect, Merge};
-use signin_commands::syntax::Opt;
+use signin_commands::syntax::{CLOCK, Opt};
 use signin_commands::table::Command;
 use signin_engine::day::{Day, MAX_DAYS, Span};
 use signin_engine::pattern::Pattern;
 use signin_engine::text::Quoted;
 
+use crate::dataset::split_pattern::has_value;
 use crate::dataset::{Definition, Split, SplitOptions};
 use crate::failure::{Cause, Result, failure, require};
 use crate::options::MAX_BUCKETS;
@@ -80,6 +82,7 @@ impl<'a> Population<'a> {
         if let Some(count) = options.buckets {
             population.check_no_users_beyond(count)?;
         }
+        values::check_numbering(&mut population.server, samples, &population.parts)?;
         if !options.allow_missing {
             let today = population.today()?;
             presence::check(&mut population.server, samples, &population.parts.indexes, today)?;
@@ -229,6 +232,24 @@ impl<'a> Population<'a> {
         }
         Ok(())
     }
+}
+
+/// Replaces each pattern with `%v` in the `SPLIT` of `request` by the bitmaps of all its values. If there is one, this
+/// connects, with the arguments of [`Population::open`].
+pub fn expand_split(
+    connection: &server::Options,
+    options: &Options,
+    request: &mut Request,
+    given: &Definition,
+) -> Result<()> {
+    let keys = request.values(Opt::Split);
+    if keys.iter().any(|key| has_value(key)) {
+        let is_about_rosters = |option| option == Opt::Ids || CLOCK.contains(&option);
+        let rosters = [request.reworded(Command::Active, vec!["today".into(); 2], is_about_rosters)?];
+        let mut population = Population::open(connection, options, &rosters, given.clone())?;
+        request.set_split_keys(&values::expand(&mut population.server, &keys, &population.parts)?);
+    }
+    Ok(())
 }
 
 /// The days of the rosters that SIGNIN.KEYS has named.

@@ -75,6 +75,11 @@ impl Parts {
         Ok(Self { indexes, definition, recorded_defaults, records })
     }
 
+    /// Whether the login may read the records, so that a roster without any is known to have none.
+    pub fn could_read_records(&self) -> bool {
+        !self.records.denied
+    }
+
     /// The whole command for one part.
     pub fn words(&self, request: &Request, part: u64) -> Result<Vec<Vec<u8>>> {
         // A count needs no ID map, and the login may have no right to it.

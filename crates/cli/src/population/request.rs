@@ -8,6 +8,7 @@ use signin_engine::pattern::{Layout, Pattern, Template};
 use signin_engine::text::Quoted;
 
 use crate::dataset::fill;
+use crate::dataset::split_pattern::has_value;
 use crate::failure::{Result, failure, require};
 use crate::options::option;
 
@@ -138,6 +139,13 @@ impl Request {
         Some(keys.iter().map(|key| key.text.as_str()))
     }
 
+    /// Gives `SPLIT` other keys, if the request has that option.
+    pub fn set_split_keys(&mut self, keys: &[String]) {
+        if let Some((option, values)) = self.options.iter_mut().find(|(given, _)| *given == Opt::Split) {
+            *values = arguments(&keys.iter().map(String::as_bytes).collect::<Vec<_>>(), option.syntax().values);
+        }
+    }
+
     /// A request for another command, with this one's roster and clock and none of its other options.
     pub fn on_same_roster(&self, command: Command, operands: &[&str]) -> Result<Self> {
         let operands = operands.iter().map(|word| word.to_string()).collect();
@@ -196,11 +204,27 @@ impl Request {
 
     /// Checks that the key is a roster, and that all keys with users have `%b` if the roster has.
     fn check_keys(&self) -> Result<()> {
+        for Input { name, .. } in self.inputs().filter(|input| input.option != Some(Opt::Split)) {
+            let shown = Quoted(name.text.as_bytes());
+            require!(
+                !has_value(&name.text),
+                Usage,
+                "{shown} has %v; put one value in its place. Only a split takes all"
+            );
+        }
+        let shown = Quoted(self.key.text.as_bytes());
+        let key = self.key.text_for(0)?;
+        let pattern = Pattern::parse(&key)?;
         require!(
-            Pattern::parse(&self.key.text_for(0)?)?.layout() == Layout::Roster,
+            !pattern.has_user(),
             Usage,
-            "{} is not a roster: population commands need a key a day, with %d, %j or %F, as in sign:%Y%m%d",
-            Quoted(self.key.text.as_bytes())
+            "{shown} is not a roster: it has keys for each user, and population commands need a key a day. Make those \
+             with signin-cli copy --from-key {shown} --key 'dau:%F', and then use 'dau:%F'"
+        );
+        require!(
+            pattern.layout() == Layout::Roster,
+            Usage,
+            "{shown} is not a roster: population commands need a key a day, with %d, %j or %F, as in sign:%Y%m%d"
         );
         if !self.key.is_template {
             let template = self.templates().next().map(str::as_bytes);
@@ -217,7 +241,9 @@ impl Request {
                 "{} needs %b in its hash tag: each bucket or shard has bits of its own",
                 Quoted(argument.text.as_bytes())
             );
-            argument.text_for(0)?;
+            if !has_value(&argument.text) {
+                argument.text_for(0)?;
+            }
         }
         Ok(())
     }

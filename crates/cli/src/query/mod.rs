@@ -23,10 +23,13 @@ const ANSWER_IN_MEMORY: usize = 16 << 20;
 const EXAMPLES: &str = "\
 Examples:
   signin-cli query ACTIVE 'sign:%Y%m%d' today-29 today
-  signin-cli query RETENTION 'sign:%Y%m%d' today-90 today BY week NEW PERIODS 4
-  signin-cli query FUNNEL 'visit:%F' last-week last-week STEP 'buy:%F' SPLIT 2 plan:free plan:paid
+  signin-cli query RETENTION 'sign:%Y%m%d' today-90 today \\
+      BY week NEW PERIODS 4
+  signin-cli query FUNNEL 'visit:%F' last-week last-week STEP 'buy:%F' \\
+      SPLIT 2 plan:free plan:paid
   signin-cli query TOP 'sign:{b%b}:%Y%m%d' 10 FILTER 'paid:{b%b}'
-  signin-cli query --format csv SCAN 'sign:%Y%m%d' DAYS today-7 yesterday 7 7 DAYS today today 0 0";
+  signin-cli query --format csv SCAN 'sign:%Y%m%d' \\
+      DAYS today-7 yesterday 7 7 DAYS today today 0 0";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -70,7 +73,8 @@ pub fn respell_negative_offsets(words: impl IntoIterator<Item = OsString>) -> Ve
 
 /// Runs the query and prints its answer.
 pub fn run(connection: &server::Options, args: &Args) -> Result<()> {
-    let request = Request::new(args.command, &args.key, args.arguments.clone())?;
+    let mut request = Request::new(args.command, &args.key, args.arguments.clone())?;
+    population::expand_split(connection, &args.population, &mut request, &Definition::default())?;
     let mut population =
         Population::open(connection, &args.population, std::slice::from_ref(&request), Definition::default())?;
     // Nothing is printed until every bucket has answered, so a part is never taken for the whole.

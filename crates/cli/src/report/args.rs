@@ -14,8 +14,10 @@ use crate::population;
 const EXAMPLES: &str = "\
 Examples:
   signin-cli report --key 'sign:%Y%m%d' --output report.html
-  signin-cli report --key 'sign:{b%b}:%Y%m%d' --from today-90 --filter 'paid:{b%b}'
-  signin-cli report --key 'visit:%F' --funnel 'lesson:%F' 'buy:%F' --split test:a test:b";
+  signin-cli report --key 'sign:{b%b}:%Y%m%d' --from today-90 \\
+      --filter 'paid:{b%b}'
+  signin-cli report --key 'visit:%F' --funnel 'lesson:%F' 'buy:%F' \\
+      --split test:a test:b";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -64,7 +66,7 @@ pub struct Options {
     /// Leave out users in this bitmap; may be repeated
     #[arg(long, value_name = "KEY")]
     pub exclude: Vec<String>,
-    /// Compare the users in these bitmaps side by side, such as the arms of an A/B test
+    /// Compare the users in these bitmaps side by side, such as the arms of an A/B test; 'country:%v' is all that import --split made
     #[arg(long, value_name = "KEY", num_args = 1..)]
     pub split: Vec<String>,
     /// Draw a funnel from --key through the rosters of these later steps

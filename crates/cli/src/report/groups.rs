@@ -38,7 +38,7 @@ pub fn split(keys: &[String]) -> Vec<String> {
 pub fn read(source: &mut Source, range: &Range, recent_days: Span) -> Result<Vec<Group>> {
     let groups_at_once = (MAX_SPLIT_VALUES / (MOST_VALUES_A_DAY * range.days.len())).clamp(1, MAX_KEYS);
     let mut groups = Vec::new();
-    for keys in source.args.split.chunks(groups_at_once) {
+    for keys in source.group_keys.chunks(groups_at_once) {
         groups.extend(read_together(source, range, recent_days, keys)?);
     }
     Ok(groups)

@@ -27,7 +27,7 @@ use signin_engine::day::Span;
 use crate::dataset::Definition;
 use crate::failure::{Failure, Result};
 use crate::options::option;
-use crate::population::Population;
+use crate::population::{Population, expand_split};
 use crate::server;
 pub use args::{Args, Options};
 pub use cohorts::cohort_members;
@@ -82,12 +82,16 @@ pub fn with_source<T>(
             &[option(Opt::Step, &args.funnel)],
         )?);
     }
-    if !args.split.is_empty() {
-        samples.push(source::request(args, Command::Active, &[&"today", &"today"], &[groups::split(&args.split)])?);
-    }
     let mut given = Definition::default();
     args.days.add_to(&mut given);
     given.give(Opt::WeekStart, &args.week_start);
+    let mut group_keys = Vec::new();
+    if !args.split.is_empty() {
+        let mut sample = source::request(args, Command::Active, &[&"today", &"today"], &[groups::split(&args.split)])?;
+        expand_split(connection, &args.population, &mut sample, &given)?;
+        group_keys = sample.values(Opt::Split);
+        samples.push(sample);
+    }
     let mut population = Population::open(connection, &args.population, &samples, given)?;
-    population.on_one_day(|population, today| read(&mut Source { args, population, today }))
+    population.on_one_day(|population, today| read(&mut Source { args, group_keys: &group_keys, population, today }))
 }

@@ -16,6 +16,8 @@ use crate::population::{Population, Request, user_text};
 /// Where a report's figures come from: the buckets, and the options that choose users and days.
 pub struct Source<'a, 'p> {
     pub args: &'a Options,
+    /// The bitmaps that `--split` stands for.
+    pub group_keys: &'a [String],
     pub population: &'a mut Population<'p>,
     pub today: Day,
 }

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::split_pattern::{MAX_VALUES, name_of};
+use crate::dataset::split_pattern::{MAX_VALUES, name_of};
 use crate::failure::failure;
 use crate::numbers::{counted, grouped};
 use crate::pipeline::check_ins::Rejection;

@@ -7,8 +7,8 @@ use super::keys::KeyWriter;
 use super::options::Request;
 use super::outcome::Outcome;
 use super::progress::Progress;
-use super::split_pattern::SplitPattern;
 use super::values::ValueWriter;
+use crate::dataset::split_pattern::SplitPattern;
 use crate::failure::Result;
 use crate::pipeline::check_ins::Sink;
 
@@ -21,10 +21,12 @@ pub enum Output<'a> {
 }
 
 impl<'a> Output<'a> {
-    /// `split` is the key, if it has `%v`.
-    pub fn connect(request: Request<'a>, split: Option<SplitPattern>) -> Result<Self> {
+    /// `split` is the key, if it has `%v`. `adopts` is for [`ValueWriter::connect`].
+    pub fn connect(request: Request<'a>, split: Option<SplitPattern>, adopts: bool) -> Result<Self> {
         Ok(match split {
-            Some(pattern) if !pattern.has_days() => Self::Values(ValueWriter::connect(request, pattern)?.into()),
+            Some(pattern) if !pattern.has_days() => {
+                Self::Values(ValueWriter::connect(request, pattern, adopts)?.into())
+            }
             split => Self::CheckIns(KeyWriter::connect(request, split)?.into()),
         })
     }

@@ -6,8 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use super::new_parts::NewParts;
-use super::split_pattern::MAX_VALUES;
 use super::target::{Place, Target};
+use crate::dataset::split_pattern::MAX_VALUES;
 use crate::failure::Result;
 use crate::server::{Call, Server};
 

@@ -13,8 +13,8 @@ use signin_engine::day::Day;
 use signin_engine::shard::Shard;
 
 use super::assignment::{Assignment, Assignments, NO_VALUE};
-use super::catalogue::Catalogue;
 use super::rewrite::write_all;
+use crate::dataset::catalogue::Catalogue;
 use crate::dataset::{Definition, Split, fill};
 use crate::failure::Result;
 use crate::pipeline::sink::progress::Progress;
@@ -65,6 +65,12 @@ impl<'a> IdLookup<'a> {
         self.waiting.entry(part).or_default().push(Waiting { text: user.into(), value });
         self.waiting_bytes += user.len() + USER_BYTES;
         self.waiting_bytes > MAX_WAITING_BYTES
+    }
+
+    /// The part and the value of each waiting user who has a value.
+    pub fn places(&self) -> impl Iterator<Item = (u64, u16)> {
+        let all = self.waiting.iter().flat_map(|(part, users)| users.iter().map(|user| (*part, user.value)));
+        all.filter(|(_, value)| *value != NO_VALUE)
     }
 
     /// Adds the waiting users to `assignments`. One who has neither a bit nor a value needs nothing.

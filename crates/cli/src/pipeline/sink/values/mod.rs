@@ -4,7 +4,7 @@
 //! users is read from every bitmap of the pattern, and only the bits that differ are written.
 
 mod assignment;
-mod catalogue;
+mod claims;
 mod id_lookup;
 mod rewrite;
 mod writer;

@@ -7,7 +7,7 @@ use signin_engine::bits;
 use signin_engine::text::Quoted;
 
 use super::assignment::{Assignment, NO_VALUE};
-use super::catalogue::Catalogue;
+use crate::dataset::catalogue::Catalogue;
 use crate::failure::Result;
 use crate::pipeline::ranges::{ByteRange, read_ranges, set_bits};
 use crate::pipeline::sink::distinct_values::DistinctValues;

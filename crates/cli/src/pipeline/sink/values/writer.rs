@@ -1,5 +1,6 @@
 //! Gathers the rows of a file of users, checks what they would cost, and has them written.
 
+use foldhash::HashSet;
 use indicatif::{DecimalBytes, ProgressBar};
 use signin_commands::settings::DEFAULT_MAX_USER_OFFSET;
 use signin_commands::syntax::{NUMBERING, Opt};
@@ -8,9 +9,11 @@ use signin_engine::error;
 use signin_engine::text::Quoted;
 
 use super::assignment::{Assignment, Assignments, NO_VALUE};
-use super::catalogue::Catalogue;
+use super::claims::Claims;
 use super::id_lookup::IdLookup;
 use super::rewrite::{Rewrite, write_all};
+use crate::dataset::catalogue::Catalogue;
+use crate::dataset::split_pattern::SplitPattern;
 use crate::dataset::{Definition, KeyPattern, Split};
 use crate::failure::{Result, require};
 use crate::numbers::{counted, grouped};
@@ -22,7 +25,6 @@ use crate::pipeline::sink::growth::{BYTES_PER_ROW, TOLERATED_BYTES};
 use crate::pipeline::sink::options::Request;
 use crate::pipeline::sink::outcome::Outcome;
 use crate::pipeline::sink::progress::Progress;
-use crate::pipeline::sink::split_pattern::SplitPattern;
 use crate::pipeline::sink::target::check_bit;
 use crate::pipeline::{bar, clock};
 use crate::server::Writer;
@@ -39,10 +41,12 @@ pub struct ValueWriter {
     max_bit: u64,
     dry_run: bool,
     allow_sparse: bool,
+    adopts: bool,
 }
 
 impl ValueWriter {
-    pub fn connect(request: Request, pattern: SplitPattern) -> Result<Self> {
+    /// With `adopts`, bitmaps that exist without an import having made them become the pattern's own.
+    pub fn connect(request: Request, pattern: SplitPattern, adopts: bool) -> Result<Self> {
         let given = request.given();
         require!(
             [Opt::Also, Opt::Origin, Opt::FirstBit].iter().all(|option| !given.has(*option)),
@@ -65,6 +69,7 @@ impl ValueWriter {
             layout,
             dry_run: request.dry_run,
             allow_sparse: request.keys.allow_sparse,
+            adopts,
         })
     }
 
@@ -84,6 +89,8 @@ impl ValueWriter {
         let mut sink = ValueSink {
             lookup: self.layout.has(Opt::Ids).then_some(lookup),
             writer: self.writer.as_mut(),
+            claims: Claims { catalogue: &self.catalogue, adopts: self.adopts },
+            claimed: HashSet::default(),
             split: self.layout.split(),
             max_bit: self.max_bit,
             values: DistinctValues::default(),
@@ -92,10 +99,14 @@ impl ValueWriter {
         let read = source(&mut sink).and_then(|read| sink.look_up().map(|()| read));
         let cleaned = sink.clean_up();
         let read = read.and_then(|read| cleaned.map(|()| read))?;
-        let ValueSink { values, assignments, lookup, .. } = sink;
+        let ValueSink { values, assignments, lookup, claims, writer, .. } = sink;
+        // With an ID map this is the second look, because the map itself may have taken a value's key since.
+        if let Some(writer) = writer {
+            claims.check(writer.server(), &values, assignments.highest_bits.keys().copied())?;
+        }
         let newcomers = lookup.map_or(0, |lookup| lookup.newcomers);
 
-        self.check_keys(&values, &assignments)?;
+        self.check_growth(&values, &assignments)?;
         let mut outcome = Outcome {
             dry_run: self.dry_run,
             changes: Vec::new(),
@@ -133,8 +144,8 @@ impl ValueWriter {
         Ok((read, outcome))
     }
 
-    /// Refuses keys that are no strings, and bitmaps that would grow by far more than the rows explain.
-    fn check_keys(&mut self, values: &DistinctValues, assignments: &Assignments) -> Result<()> {
+    /// Refuses bitmaps that would grow by far more than the rows explain.
+    fn check_growth(&mut self, values: &DistinctValues, assignments: &Assignments) -> Result<()> {
         let mut keys = Vec::new();
         let mut needed = Vec::new();
         for ((part, value), bit) in &assignments.highest_bits {
@@ -171,6 +182,9 @@ struct ValueSink<'a> {
     /// `None` if users are numbers.
     lookup: Option<IdLookup<'a>>,
     writer: Option<&'a mut Writer>,
+    claims: Claims<'a>,
+    /// The parts and values whose keys were checked before their users went to the ID map.
+    claimed: HashSet<(u64, u16)>,
     split: Split,
     max_bit: u64,
     values: DistinctValues,
@@ -181,6 +195,11 @@ impl ValueSink<'_> {
     /// Finds the bits of the users who wait for the ID map.
     fn look_up(&mut self) -> Result<()> {
         let Some((lookup, writer)) = self.lookup.as_mut().zip(self.writer.as_mut()) else { return Ok(()) };
+        self.claims.check(
+            writer.server(),
+            &self.values,
+            lookup.places().filter(|place| self.claimed.insert(*place)),
+        )?;
         lookup.flush(writer, &mut self.assignments)
     }
 

@@ -7,7 +7,7 @@ use signin_engine::slot::hashed;
 use signin_engine::text::{Quoted, decimal};
 use signin_engine::{Error, Result, ensure, error};
 
-use crate::dataset::KeyPattern;
+use super::key_pattern::KeyPattern;
 
 /// The most distinct values in one file.
 pub const MAX_VALUES: usize = 1000;
@@ -15,6 +15,8 @@ pub const MAX_VALUES: usize = 1000;
 const MAX_VALUE_BYTES: usize = 256;
 /// These would make a field, a hash tag, a glob, a level of a name or the name of an ID map's part. `~` begins an escape.
 const ESCAPED: &[u8] = b"%{}*?[]\\:@~";
+/// A pattern is guessed from a key if its `%v` is joined to a word of at most this many bytes on either side.
+const MAX_JOINED_BYTES: usize = 16;
 /// What stands in for a value where only the form of a pattern matters. No value is escaped to it.
 pub const ANY_VALUE: &str = "~v";
 
@@ -42,6 +44,30 @@ impl SplitPattern {
         let sample = KeyPattern::new(&replace_values(text, ANY_VALUE)).map_err(Self::about_any_value)?;
         check_values_stay_apart(text)?;
         Ok(Self { text: text.into(), sample })
+    }
+
+    /// The patterns that could have made `key`.
+    pub fn guesses(key: &str) -> Vec<Self> {
+        let is_in_names =
+            |character: char| !u8::try_from(character).is_ok_and(|byte| byte != b'~' && ESCAPED.contains(&byte));
+        let mut guesses = Vec::new();
+        let mut at = 0;
+        for level in key.split(|character| !is_in_names(character)) {
+            let is_between_words = |cut: usize| {
+                !level[..cut].ends_with(char::is_alphanumeric) || !level[cut..].starts_with(char::is_alphanumeric)
+            };
+            let cuts = (0..=level.len()).filter(|cut| level.is_char_boundary(*cut));
+            for start in cuts.clone().filter(|cut| *cut <= MAX_JOINED_BYTES || is_between_words(*cut)) {
+                let ends = cuts.clone().filter(|cut| *cut > start);
+                for end in ends.filter(|cut| level.len() - cut <= MAX_JOINED_BYTES || is_between_words(*cut)) {
+                    let pattern = Self::new(&format!("{}%v{}", &key[..at + start], &key[at + end..]));
+                    guesses.extend(pattern.ok());
+                }
+            }
+            // Each character that ends a level takes one byte.
+            at += level.len() + 1;
+        }
+        guesses
     }
 
     /// Puts the `%v` back into an error that quotes a [`Self::sample`].
@@ -108,7 +134,7 @@ pub fn name_of(value: &[u8]) -> Result<String> {
 }
 
 /// Whether `text` has `%v`.
-fn has_value(text: &str) -> bool {
+pub fn has_value(text: &str) -> bool {
     value_places(text).next().is_some()
 }
 
