@@ -5,6 +5,8 @@ import io
 import json
 import os
 import pty
+import re
+import shlex
 import subprocess
 import threading
 from datetime import UTC, date, datetime, timedelta
@@ -19,6 +21,7 @@ from tests.cli.tool import (
     REFUSED,
     UNREACHABLE,
     USAGE,
+    as_file,
     bits,
     checkins,
     define,
@@ -232,8 +235,188 @@ def test_bits_that_stand_for_no_day_stop_the_copy_before_it_writes(server):
     assert "give --from-first-bit 1" in error
     assert "Nothing was written" in error
     assert "give --first-bit 1" in run(server.url, "export", *MONTHS.options("a"), code=BAD_FILE).stderr
-    assert "bad rows" in copy(server.url, MONTHS, ROSTERS, "--dry-run", code=BAD_FILE).stderr
+    assert "bad rows" in copy(server.url, MONTHS, ROSTERS, "--from-first-bit", 0, "--dry-run", code=BAD_FILE).stderr
     assert bits(server) == before
+
+
+def many_months(server):
+    """Sets bits 1, 3… 29 for so many users that a copy writes before it has read all. Returns the last key."""
+    client = server.client()
+    client.eval("for user = 1, 60000 do redis.call('SET', 'a:' .. user .. ':202501', 'UUUT') end", 0)
+    return list(client.scan_iter(count=500))[-1]
+
+
+def test_the_last_key_can_prove_the_first_bit_before_anything_is_written(server):
+    last = many_months(server)
+    server.call("SETBIT", last, 31, 1)
+    for options in [[], ["--skip-bad-rows"]]:
+        error = copy(server.url, MONTHS, ROSTERS, *options, code=BAD_FILE).stderr
+        assert f"'{last}' has bit 31 set" in error
+        assert "give --from-first-bit 1\nNothing was written" in error
+    assert server.call("DBSIZE") == 60_000
+    assert run(server.url, "export", *MONTHS.options("a"), code=BAD_FILE).stdout == ""
+
+
+def test_rows_that_were_written_before_a_stray_bit_are_not_called_harmless(server):
+    server.call("SETBIT", many_months(server), 31, 1)
+    error = copy(server.url, MONTHS, ROSTERS, "--from-first-bit", 0, code=BAD_FILE).stderr
+    assert server.call("EXISTS", "b:2025-01-02")
+    assert "may be on the wrong days" in error
+    assert "delete the keys of 'b:%F' for 2025-01-02 to 2025-01-30" in error
+    assert "harmless" not in error
+
+
+@pytest.mark.parametrize(
+    ("pattern", "proof", "bit", "other"), [("a:%u:%Y%m", "202401", 31, "202502"), ("a:%u:%Y", "2024", 366, "2025")]
+)
+def test_a_key_outside_the_range_proves_the_first_bit(server, pattern, proof, bit, other):
+    server.call("SETBIT", f"a:1:{proof}", bit, 1)
+    server.call("SETBIT", f"a:1:{other}", 6, 1)
+    for words in [["export", "--key", pattern], ["copy", "--from-key", pattern, "--key", "b:%F"]]:
+        assert f"'a:1:{proof}' has bit {bit} set" in run(server.url, *words, "--from", "2025-01", code=BAD_FILE).stderr
+    assert server.call("DBSIZE") == 2
+
+
+def test_without_proof_the_first_bit_is_0_and_that_is_said(server):
+    MONTHS.write(server.client(), "a", {("1", FIRST_DAY)})
+    words = ["export", *MONTHS.options("a")]
+    result = run(server.url, *words)
+    assert result.stdout == f"user,day\n1,{FIRST_DAY}\n"
+    assert re.search("assuming .* bit 0.* give --first-bit 1", result.stderr)
+    assert re.search("assuming .* bit 0.* give --from-first-bit 1", copy(server.url, MONTHS, ROSTERS).stderr)
+    assert run(server.url, *words, "--first-bit", 0).stderr == ""
+    server.call("SETBIT", "a:2:202501", 0, 1)
+    assert run(server.url, *words).stderr == ""
+    server.call("SETBIT", "a:2:202501", 31, 1)
+    assert "count in two ways" in run(server.url, *words, code=BAD_FILE).stderr
+
+
+def offered(option, text):
+    """The option with the value that a message or a printed command gives it."""
+    return shlex.split(re.search(f"{option} '[^']*'", text)[0])
+
+
+@pytest.mark.parametrize("counter", ["sign:count:{}:202501", "sign:{}:count:202501"])
+def test_counters_between_the_histories_are_no_users(server, counter):
+    pairs = {(str(user), FIRST_DAY) for user in range(39)}
+    MONTHS.write(server.client(), "sign", pairs)
+    # The text 1001 has bit 31 set, which must prove nothing.
+    server.client().mset({counter.format(user): 1001 if user else 1 for user in range(39)})
+    words = ["copy", *MONTHS.options("sign", "--from-"), *MAPPED.options("b")]
+    error = run(server.url, *words, code=BAD_FILE).stderr
+    assert re.search(f"the key '{counter.format('[0-9]+')}' holds a number or text", error)
+    skip = offered("--skip-keys", error)
+    assert offered("--skip-keys", run(server.url, "inspect").stdout) == skip
+    assert "hold the same 39 check-ins" in run(server.url, *words, *skip).stdout
+    assert stored(server.client(), MAPPED, "b", pairs)
+    assert exported(server.url, *MONTHS.options("sign"), *skip) == pairs
+
+
+def test_a_colon_or_a_bitmap_that_spells_a_digit_is_still_a_user(server):
+    def spelling_1(user):
+        return {(user, date(2025, 1, day)) for day in (3, 4, 8)}
+
+    pairs = {("org:1", FIRST_DAY), *spelling_1("ann"), *spelling_1("7")}
+    MONTHS.write(server.client(), "sign", pairs)
+    assert server.call("GET", "sign:7:202501") == "1"
+    assert exported(server.url, *MONTHS.options("sign")) == pairs
+
+    MONTHS.write(server.client(), "sign", spelling_1("org:2"))
+    assert "--skip-keys" not in run(server.url, "inspect").stdout
+    words = ["copy", *MONTHS.options("sign", "--from-"), *MONTHS.options("b")]
+    keep = offered("--keep-keys", run(server.url, *words, code=BAD_FILE).stderr)
+    assert "hold the same 10 check-ins" in run(server.url, *words, *keep).stdout
+    assert stored(server.client(), MONTHS, "b", pairs | spelling_1("org:2"))
+
+
+@pytest.mark.parametrize("dated", ["sign:%Y%m%d", "sign:%F", "sign:%u:%Y%m", "sign:%Y:%u"])
+def test_dated_keys_are_no_users_of_a_plain_history(server, dated):
+    pairs = {("1", FIRST_DAY), ("2025", FIRST_DAY)}
+    load(server.url, [(1, FIRST_DAY)], "--also", "sign:%u", "--origin", "2025-01-01", key=dated)
+    server.call("SETBIT", "sign:2025", 5, 1)
+    error = run(server.url, "export", "--key", "sign:%u", code=BAD_FILE).stderr
+    assert "has a date where its user should be" in error
+    assert exported(server.url, "--key", "sign:%u", *offered("--skip-keys", error)) == pairs
+
+
+def test_a_number_that_spells_a_date_is_a_user_among_its_like(server):
+    pairs = {("20250106", FIRST_DAY), ("20250147", FIRST_DAY)}
+    LAYOUTS["days"].write(server.client(), "a", pairs)
+    assert exported(server.url, *LAYOUTS["days"].options("a")) == pairs
+
+
+@pytest.mark.parametrize("layout", ["months", "days", "rosters", "map"])
+def test_a_row_without_a_place_names_its_key(server, layout):
+    pairs = {("7", date(2024, 3, 1)), ("7", FIRST_DAY)}
+    LAYOUTS[layout].write(server.client(), "a", pairs)
+    words = ["copy", *LAYOUTS[layout].options("a", "--from-"), "--key", "b:%u", "--origin", "2025-01-01"]
+    key = LAYOUTS[layout].place(*min(pairs))[0].replace("@", "a")
+    assert f"the key '{key}' has '7' on 2024-03-01" in run(server.url, *words, code=BAD_FILE).stderr
+
+
+@pytest.mark.parametrize("layout", ["months", "days", "rosters"])
+def test_a_day_that_has_begun_nowhere_is_not_exported(server, layout):
+    later = datetime.now(UTC).date() + timedelta(3)
+    LAYOUTS[layout].write(server.client(), "a", {("7", FIRST_DAY), ("7", later)})
+    options = LAYOUTS[layout].options("a")
+    key = LAYOUTS[layout].place("7", later)[0].replace("@", "a")
+    error = run(server.url, "export", *options, code=BAD_FILE).stderr
+    assert re.search(f"the key '{key}' has a check-in on {later}.* give --to today", error)
+    for way in [["--to", "today"], ["--skip-bad-rows"]]:
+        assert exported(server.url, *options, *way) == {("7", FIRST_DAY)}
+
+
+def test_a_year_that_is_a_month_gets_a_hint(server):
+    server.call("SETBIT", "a:42:2501", 5, 1)
+    result = run(server.url, "export", "--key", "a:%u:%Y", code=BAD_FILE)
+    assert "write %y%m in place of %Y" in result.stderr
+    assert result.stdout == ""
+    assert exported(server.url, "--key", "a:%u:%y%m") == {("42", FIRST_DAY)}
+
+
+@pytest.mark.parametrize(
+    ("refused", "working"),
+    [
+        ("e:%F", "{all}:e:%F"),
+        ("e:{%F}", "{all}:e:%F"),
+        ("h:%u:%Y", "h:{%u}:%Y"),
+        ("h:%u --origin 2025-01-01", "h:{%u} --origin 2025-01-01"),
+        ("{e}:%F --also h:%u:%Y", "{e}:%F --also {e}:h:%u:%Y"),
+        ("{e}:%F --ids ids", "{e}:%F --ids {e}:ids"),
+        ("h:{%u}:%Y --also m:%u:%Y%m", "h:{%u}:%Y --also {%u}:m:%u:%Y%m"),
+    ],
+)
+def test_keys_in_many_slots_are_refused_with_a_form_that_works(empty_cluster, refused, working):
+    MONTHS.write(empty_cluster.client(), "a", {("1", FIRST_DAY)})
+    [suggested] = set(working.split()) - set(refused.split())
+    commands = [["copy", *MONTHS.options("a", "--from-")], ["import"]]
+    file = as_file([(1, FIRST_DAY)])
+    for words in commands:
+        error = run(empty_cluster.url, *words, "--key", *refused.split(), stdin=file, code=USAGE).stderr
+        assert f"as in '{suggested}'" in error
+        assert "again" not in error
+    for words in commands:
+        run(empty_cluster.url, *words, "--key", *working.split(), stdin=file)
+
+
+@pytest.mark.parametrize(
+    ("destination", "misfits"),
+    [
+        ("b:%u:%Y", ["%u", "a%u"]),
+        ("b:%u --origin 2025-01-01", ["%u", "%F", "x@idpart"]),
+        ("b:%F --ids b:ids --also b:%u --origin 2025-01-01", ["ids", "2025-01-06"]),
+    ],
+)
+def test_a_user_whose_key_would_be_something_else_is_a_bad_row(server, destination, misfits):
+    good = {("ann", FIRST_DAY), ("50%", FIRST_DAY)}
+    pairs = good | {(user, FIRST_DAY) for user in misfits}
+    MAPPED.write(server.client(), "a", pairs)
+    for words in [["copy", *MAPPED.options("a", "--from-")], ["import"]]:
+        words = [*words, "--key", *destination.split()]
+        file = as_file(sorted(pairs))
+        run(server.url, *words, stdin=file, code=BAD_FILE)
+        assert f"{len(misfits)} bad rows" in run(server.url, *words, "--skip-bad-rows", stdin=file).stdout
+        assert exported(server.url, "--key", destination.split()[0]) == good
 
 
 def test_rows_without_a_place_can_be_left_out(server):

@@ -17,6 +17,7 @@ mod query;
 mod report;
 mod serve;
 mod server;
+mod shell;
 mod spreadsheet;
 
 use std::io::{self, Write};

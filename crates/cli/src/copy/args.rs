@@ -7,8 +7,7 @@ use signin_engine::bucket::Bucket;
 use signin_engine::shard::Shard;
 
 use crate::dataset::Definition;
-use crate::options::DayOptions;
-use crate::pipeline::{KeyOptions, RangeOptions};
+use crate::pipeline::{RangeOptions, Selection, WriteOptions};
 use crate::server;
 
 const EXAMPLES: &str = "\
@@ -25,18 +24,10 @@ Examples:
 pub struct Args {
     #[command(flatten)]
     pub range: RangeOptions,
-    /// Read and check every check-in, and write nothing
-    #[arg(long)]
-    pub dry_run: bool,
-    /// Leave out bits that stand for no check-in or have no place in --key, instead of stopping at the first
-    #[arg(long)]
-    pub skip_bad_rows: bool,
     #[command(flatten)]
-    pub days: DayOptions,
+    pub write: WriteOptions,
     #[command(flatten)]
     pub source: SourceOptions,
-    #[command(flatten)]
-    pub keys: KeyOptions,
 }
 
 #[derive(clap::Args)]
@@ -45,6 +36,8 @@ pub struct SourceOptions {
     /// The pattern of the rosters or histories to read, such as 'sign:%u:%Y%m'
     #[arg(long, value_name = "PATTERN")]
     pub from_key: String,
+    #[command(flatten)]
+    pub selection: Selection,
     /// Users in a bucket, for rosters with %b [default: as recorded]
     #[arg(long, value_name = "USERS", value_parser = |text: &str| Bucket::parse_size(text.as_bytes()))]
     from_bucket_size: Option<u64>,

@@ -13,9 +13,10 @@ use signin_commands::syntax::Opt;
 use signin_engine::day::Span;
 
 use crate::dataset::split_pattern::SplitPattern;
+use crate::dataset::{Definition, KeyPattern};
 use crate::failure::{Failure, Result, require};
 use crate::numbers::counted;
-use crate::pipeline::{Count, Faults, KeyNames, KeyWriter, Progress, Request, StoredKeys, Target};
+use crate::pipeline::{Count, Faults, KeyNames, KeyWriter, Misplaced, Progress, Selection, StoredKeys, Target};
 use crate::server;
 pub use args::Args;
 use comparison::Sides;
@@ -34,13 +35,14 @@ fn copy(connection: &server::Options, args: &Args, bar: &ProgressBar) -> Result<
     let progress = Progress::new("Run the copy again");
     progress.report_on_signal(bar.clone())?;
 
-    SplitPattern::of_key(&args.keys.key, false)?;
+    SplitPattern::of_key(&args.write.keys.key, false)?;
     let elsewhere = args.source.connection(connection);
     let from = elsewhere.as_ref().unwrap_or(connection);
     let in_source = |failure| in_source(failure, elsewhere.is_some());
     let mut source =
-        StoredKeys::open(from, &args.source.from_key, args.source.given(), "--from-").map_err(in_source)?;
-    let request = Request { connection, keys: &args.keys, days: &args.days, dry_run: args.dry_run, has_times: false };
+        StoredKeys::open(from, &args.source.from_key, args.source.given(), args.source.selection.clone(), "--from-")
+            .map_err(in_source)?;
+    let request = args.write.request(connection, false);
     let mut writer = KeyWriter::connect(request, None)?;
     let shares_keys = match &mut writer.server {
         Some(server) if elsewhere.is_some() => {
@@ -58,15 +60,22 @@ fn copy(connection: &server::Options, args: &Args, bar: &ProgressBar) -> Result<
         &writer.clock
     })?;
 
-    let mut faults = Faults::new(args.skip_bad_rows || args.dry_run);
+    let mut faults = Faults::new(args.write.skip_bad_rows || args.write.dry_run);
+    let mut count = Count::default();
     let copied = writer.fill(&progress, |sink| {
-        let mut tally = Tally { sink, count: Count::default() };
-        if !source.read(days, &mut tally, &mut faults, bar, "copying").map_err(in_source)? {
-            return Err(source.missing());
-        }
-        Ok(tally.count)
+        source.check_first_bit(bar).map_err(in_source)?;
+        let mut tally = Tally { sink, count: &mut count };
+        let has_keys = source.read(days, &mut tally, &mut faults, bar, "copying").map_err(in_source)?;
+        if has_keys { Ok(()) } else { Err(source.missing()) }
     });
-    let (count, outcome) = copied.map_err(|failure| if args.dry_run { failure } else { progress.explain(failure) })?;
+    let ((), outcome) = copied.map_err(|failure| match faults.doubt {
+        _ if args.write.dry_run => failure,
+        None => progress.explain(failure),
+        Some(doubt) => {
+            let written = written_patterns(writer.target(), &source, shares_keys).map(|(pattern, ..)| pattern);
+            progress.explain_with(failure, &advice_to_delete(doubt, written, &count))
+        }
+    })?;
     let details = vec![
         ("source:", Some(source.describe())),
         ("not read:", source.describe_keep()),
@@ -75,11 +84,37 @@ fn copy(connection: &server::Options, args: &Args, bar: &ProgressBar) -> Result<
     let summary = outcome.summary("Copied", count.rows, started.elapsed(), count.describe_days(), details);
     // What follows decides the exit code even if nobody reads the summary.
     bar.suspend(|| writeln!(io::stdout(), "{summary}")).ok();
-    if args.dry_run {
-        require!(args.skip_bad_rows || faults.count == 0, File, "the source has {}", counted(faults.count, "bad row"));
+    if args.write.dry_run {
+        require!(
+            args.write.skip_bad_rows || faults.count == 0,
+            File,
+            "the source has {}",
+            counted(faults.count, "bad row")
+        );
         return Ok(());
     }
     compare(connection, &mut source, writer.target(), shares_keys, days, bar)
+}
+
+/// Each pattern of `target` with its layout and days, except the source's own, to which a copy adds nothing.
+fn written_patterns<'t>(
+    target: &'t Target,
+    source: &StoredKeys,
+    shares_keys: bool,
+) -> impl Iterator<Item = (&'t KeyPattern, Definition, Span)> + use<'t> {
+    let source_text = source.key.text.clone();
+    target.patterns().filter(move |(pattern, ..)| !shares_keys || pattern.text != source_text)
+}
+
+/// What to do about rows that were written before the source's layout came into doubt.
+fn advice_to_delete<'t>(doubt: Misplaced, written: impl Iterator<Item = &'t KeyPattern>, count: &Count) -> String {
+    let patterns: Vec<_> = written.map(|pattern| pattern.quoted().to_string()).collect();
+    format!(
+        "Those rows may {doubt}, and another copy would not take them back. Before you copy with another layout, delete \
+         the keys of {} for {}, or restore them from a backup if they held other check-ins.",
+        patterns.join(" and "),
+        count.describe_days().unwrap_or_default()
+    )
 }
 
 /// Compares the source with each pattern that was written, and fails if one of them lacks check-ins.
@@ -92,10 +127,9 @@ fn compare(
     bar: &ProgressBar,
 ) -> Result<()> {
     let mut missing = 0;
-    let source_text = source.key.text.clone();
-    let others = target.patterns().filter(|(pattern, ..)| !shares_keys || pattern.text != source_text);
-    for (pattern, layout, own_days) in others {
-        let mut destination = StoredKeys::open(connection, &pattern.text, layout, "--")?;
+    for (pattern, layout, own_days) in written_patterns(target, source, shares_keys) {
+        // A history that the copy wrote is one, however much it looks like something else.
+        let mut destination = StoredKeys::open(connection, &pattern.text, layout, Selection::keeping_all(), "--")?;
         target.patterns().for_each(|(other, ..)| destination.leave_out(&KeyNames::new(other.text.as_bytes())));
         if shares_keys {
             destination.leave_out(&source.names);

@@ -6,7 +6,7 @@ use crate::pipeline::{CheckIns, Count, Rejection, Sink};
 /// A sink in front of another.
 pub struct Tally<'a> {
     pub sink: &'a mut dyn Sink,
-    pub count: Count,
+    pub count: &'a mut Count,
 }
 
 impl Sink for Tally<'_> {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::rows::Format;
 use crate::dataset::LayoutOptions;
 use crate::options::DayOptions;
-use crate::pipeline::RangeOptions;
+use crate::pipeline::{RangeOptions, Selection};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -29,7 +29,9 @@ pub struct Args {
     pub format: Format,
     #[command(flatten)]
     pub range: RangeOptions,
-    /// Leave out bits that stand for no day or user, instead of stopping at the first
+    #[command(flatten)]
+    pub selection: Selection,
+    /// Leave out bits that stand for no past day or no user, instead of stopping at the first
     #[arg(long)]
     pub skip_bad_rows: bool,
     #[command(flatten)]

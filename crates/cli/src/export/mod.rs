@@ -24,7 +24,7 @@ pub fn run(connection: &server::Options, args: &Args) -> Result<()> {
     let mut given = Definition::default();
     args.layout.add_to(&mut given);
     args.days.add_to(&mut given);
-    let mut keys = StoredKeys::open(connection, &args.key, given, "--")?;
+    let mut keys = StoredKeys::open(connection, &args.key, given, args.selection.clone(), "--")?;
     let days = args.range.days(&keys.clock)?;
     if let Some(note) = keys.describe_keep() {
         tell_user(format_args!("note: {note}"));
@@ -42,8 +42,12 @@ pub fn run(connection: &server::Options, args: &Args) -> Result<()> {
 fn export(keys: &mut StoredKeys, days: Span, args: &Args, out: &mut dyn Write, bar: &ProgressBar) -> Result<u64> {
     let mut rows = RowWriter::new(args.format, out);
     let mut faults = Faults::new(args.skip_bad_rows);
-    let has_keys = keys.read(days, &mut rows, &mut faults, bar, "exporting");
+    let has_keys = keys.check_first_bit(bar).and_then(|()| keys.read(days, &mut rows, &mut faults, bar, "exporting"));
     bar.finish_and_clear();
+    let has_keys = has_keys.map_err(|failure| match faults.doubt.filter(|_| args.output.as_os_str() == "-") {
+        Some(doubt) => Failure { message: format!("{failure}\nAny rows that were printed may {doubt}."), ..failure },
+        None => failure,
+    });
     if !has_keys? {
         return Err(keys.missing());
     }

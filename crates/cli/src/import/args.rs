@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 
 use crate::file::FormatOptions;
-use crate::options::DayOptions;
-use crate::pipeline::KeyOptions;
+use crate::pipeline::WriteOptions;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -24,19 +23,11 @@ pub struct Args {
     /// The export to read: CSV or the like, or JSON, perhaps compressed with gzip or zstd; - is standard input
     #[arg(default_value = "-")]
     pub file: PathBuf,
-    /// Check every row and write nothing
-    #[arg(long)]
-    pub dry_run: bool,
-    /// List rows that can't be read, by cause, and go on, instead of stopping at the first
-    #[arg(long)]
-    pub skip_bad_rows: bool,
     /// With --split and a key without days: take over bitmaps that you made earlier, so that imports change them too
     #[arg(long)]
     pub adopt: bool,
     #[command(flatten)]
-    pub days: DayOptions,
-    #[command(flatten)]
-    pub keys: KeyOptions,
+    pub write: WriteOptions,
     #[command(flatten)]
     pub format: FormatOptions,
 }

@@ -15,7 +15,7 @@ use crate::dataset::split_pattern::SplitPattern;
 use crate::failure::{Failure, Result, require};
 use crate::file::{Columns, Days, FormatOptions, Records, Rows, Users};
 use crate::numbers::counted;
-use crate::pipeline::{Output, Progress, Request};
+use crate::pipeline::{Output, Progress};
 use crate::server;
 pub use args::Args;
 use input::Input;
@@ -37,14 +37,14 @@ fn import(connection: &server::Options, args: &Args, progress_bar: &ProgressBar)
     let progress = Progress::new("Import the file again");
     progress.report_on_signal(progress_bar.clone())?;
 
-    let split = SplitPattern::of_key(&args.keys.key, args.format.split.is_some())?;
+    let split = SplitPattern::of_key(&args.write.keys.key, args.format.split.is_some())?;
     let without_days = split.as_ref().is_some_and(|pattern| !pattern.has_days());
     require!(!without_days || args.format.day.is_none(), Usage, "--day needs date fields in --key, as in ev:%v:%F");
     require!(without_days || !args.adopt, Usage, "--adopt is for --split with a key without days, as in country:%v");
     let format = FormatOptions { without_days, ..args.format.clone() };
 
     let input = Input::open(&args.file, args.format.encoding, progress_bar).map_err(in_file)?;
-    let request = Request { connection, keys: &args.keys, days: &args.days, dry_run: args.dry_run, has_times: true };
+    let request = args.write.request(connection, true);
     let output = progress_bar.suspend(|| Output::connect(request, split, args.adopt))?;
     let days = Days::new(output.clock().clone(), args.format.date_format.clone(), args.format.file_tz.clone())?;
     let columns = Columns::find(&input.head, &format, &days).map_err(in_file)?;
@@ -58,10 +58,11 @@ fn import(connection: &server::Options, args: &Args, progress_bar: &ProgressBar)
     });
     progress_bar.finish_and_clear();
 
-    let (tally, outcome) = filled.map_err(|failure| if args.dry_run { failure } else { progress.explain(failure) })?;
+    let (tally, outcome) =
+        filled.map_err(|failure| if args.write.dry_run { failure } else { progress.explain(failure) })?;
     let printed = writeln!(io::stdout(), "{}", tally.summary(&rows, outcome, started.elapsed()));
     // Bad rows decide the exit code even if nobody reads the summary.
     let bad_rows = tally.bad_rows.count();
-    require!(args.skip_bad_rows || bad_rows == 0, File, "{name} has {}", counted(bad_rows, "bad row"));
+    require!(args.write.skip_bad_rows || bad_rows == 0, File, "{name} has {}", counted(bad_rows, "bad row"));
     Ok(printed?)
 }

@@ -61,7 +61,7 @@ impl Reader<'_> {
     #[cold]
     fn reject(&mut self, problem: Problem, line: u64) -> Result<()> {
         let (error, can_go_on) = match problem {
-            Problem::Bad(error) => (error, self.args.skip_bad_rows || self.args.dry_run),
+            Problem::Bad(error) => (error, self.args.write.skip_bad_rows || self.args.write.dry_run),
             Problem::MixedOrders(error) => (error, false),
             Problem::OrderUnknown => unreachable!("such a row is held until the file ends"),
         };

@@ -6,11 +6,11 @@ use signin_commands::syntax::Opt;
 use signin_engine::day::Span;
 use signin_engine::pattern::Layout;
 
-use super::first_bit::Evidence;
 use super::recorded::Recorded;
 use super::sample::Count;
 use super::users::Users;
 use crate::dataset::KeyPattern;
+use crate::pipeline::first_bit::Evidence;
 
 /// A pattern, and what its keys and its record have shown.
 pub struct Finding<'a> {
@@ -39,6 +39,8 @@ pub struct Finding<'a> {
     pub alike: usize,
     /// How many of the keys that were read hold no bitmap, and the name of one.
     pub strays: Option<(usize, Vec<u8>)>,
+    /// The values of `--skip-keys` for the keys of other kinds that `copy` would find with this pattern.
+    pub look_alikes: BTreeSet<String>,
 }
 
 impl Finding<'_> {

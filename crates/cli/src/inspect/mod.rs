@@ -5,14 +5,12 @@
 
 pub mod dates;
 mod finding;
-mod first_bit;
 pub mod guess;
 mod next;
 mod output;
 mod probe;
 mod recorded;
 mod sample;
-mod shell;
 mod survey;
 mod users;
 mod values;
@@ -27,11 +25,11 @@ use signin_engine::day::{Day, SECONDS_A_DAY};
 use crate::failure::Result;
 use crate::numbers::counted;
 use crate::server::{self, Role, Server};
+use crate::shell::{self, shown};
 use dates::Spellings;
 use next::Advisor;
 use recorded::Catalog;
 use sample::Sample;
-use shell::shown;
 use survey::{Results, Survey};
 
 const EXAMPLES: &str = "\

@@ -9,9 +9,9 @@ use signin_engine::pattern::Layout;
 
 use super::finding::Finding;
 use super::recorded::Catalog;
-use super::shell::option;
 use super::words::words;
 use crate::dataset::KeyPattern;
+use crate::shell::option;
 
 /// Writes the next steps. Each line is a command, or a comment that a shell passes over.
 pub struct Advisor<'a> {
@@ -54,6 +54,7 @@ impl Advisor<'_> {
         let roster = format!("{prefix}:%F");
         let mut steps = Vec::new();
         let mut options = vec![option("--from-key", &finding.key.text), option("--key", &roster)];
+        options.extend(finding.look_alikes.iter().map(|kind| option("--skip-keys", kind)));
         let users = finding.users.as_ref();
         if users.is_some_and(|users| users.need_a_map(finding.keys)) {
             steps.push(

@@ -9,9 +9,9 @@ use signin_engine::text::Quoted;
 
 use super::finding::Finding;
 use super::sample::Sample;
-use super::shell::shown;
 use super::words::suggests_checkins;
 use crate::numbers::{counted, grouped};
+use crate::shell::shown;
 
 /// The first line: how much of the server was seen.
 pub fn coverage(sample: &Sample, glob: Option<&str>) -> String {

@@ -10,7 +10,6 @@ use signin_engine::slot::hash_tag;
 
 use super::dates::Spellings;
 use super::finding::Finding;
-use super::first_bit::{Evidence, History};
 use super::guess::{self, Group, MAX_ALIKE};
 use super::probe::{self, Contents};
 use super::recorded::{Catalog, Recorded};
@@ -19,7 +18,8 @@ use super::users::Users;
 use super::{values, words};
 use crate::dataset::{KeyPattern, fill};
 use crate::failure::Result;
-use crate::pipeline::KeyNames;
+use crate::pipeline::first_bit::{Evidence, History};
+use crate::pipeline::{KeyNames, KeySet, LookAlikes};
 use crate::server::Server;
 
 /// This many guesses get a glance at a few keys each, and this many of those that pass are examined.
@@ -218,13 +218,42 @@ impl<'a> Survey<'a> {
             rival: group.rival.clone(),
             alike: group.alike,
             strays: strays.first().map(|(name, _)| (strays.len(), name.to_vec())),
+            look_alikes: BTreeSet::new(),
             key,
         };
         if let Some(reason) = objection(&finding, &contents).filter(|_| recorded.is_none()) {
             return Ok(Err(reason));
         }
         finding.memory = probe::memory(self.server, &read, keys)?;
+        if finding.key.parsed.has_user() {
+            finding.look_alikes = self.look_alikes(&finding.key, &reader, group)?;
+        }
         Ok(Ok(finding))
+    }
+
+    /// The kinds of keys outside `group` that fit its pattern all the same, and at which `copy` would stop.
+    fn look_alikes(&mut self, key: &KeyPattern, reader: &KeyNames, group: &Group) -> Result<BTreeSet<String>> {
+        let judge = LookAlikes::new(key, self.today + 366);
+        let user_of = |name: &'a [u8]| reader.read(name).map(|named| named.user);
+        let mut doubtful = Sample::names(self.sample);
+        doubtful.retain(|name| user_of(name).is_some_and(|user| judge.doubts(user)));
+        let doubtful = probe::some_of(&doubtful, KEYS_READ);
+        let own: BTreeSet<_> = group.names.iter().collect();
+        let mut kinds = BTreeSet::new();
+        // Leaving out a kind loses check-ins if any of its keys is a history, so the user must decide on that one.
+        let mut histories = Vec::new();
+        for (name, contents) in doubtful.iter().zip(probe::contents(self.server, &doubtful)?) {
+            let Some((user, value)) = user_of(name).zip(contents.start()) else { continue };
+            match judge.judge(self.server, name, user, value)? {
+                Some(look_alike) if !own.contains(name) => drop(kinds.insert(look_alike.kind)),
+                _ => histories.push(name),
+            }
+        }
+        kinds.retain(|kind| {
+            let skipped = KeySet::from(&kind[..]);
+            !histories.iter().any(|name| skipped.contains(name))
+        });
+        Ok(kinds)
     }
 
     /// Looks for the rosters of one bucket by name, from tomorrow back to well before the `earliest` that is known.

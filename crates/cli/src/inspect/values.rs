@@ -4,6 +4,7 @@ use signin_engine::day::MAX_DAYS;
 use signin_engine::pattern::Layout;
 
 use super::probe::Contents;
+use crate::pipeline::text_values::{SHORT, is_text};
 
 /// How serializers, archives and images begin. Each is long enough that few bitmaps begin so by chance.
 const SIGNATURES: [&[u8]; 9] = [
@@ -17,8 +18,6 @@ const SIGNATURES: [&[u8]; 9] = [
     b"\xff\xd8\xff\xe0",
     b"\x3a\x30\x00\x00",
 ];
-/// A string of up to this many bytes is often printable by chance: a check-in on the 2nd alone is `@`.
-const SHORT: usize = 4;
 
 /// Why keys with these `contents` hold no check-ins in `layout`. A few odd keys among many don't count.
 pub fn objection(contents: &[Contents], layout: Layout) -> Option<&'static str> {
@@ -63,26 +62,6 @@ fn longest(layout: Layout) -> u64 {
         Layout::Year => 48,
         Layout::Plain => MAX_DAYS as u64 / 8,
     }
-}
-
-/// Whether the start of a string is a number, a word, or mostly text, as JSON and MessagePack are.
-fn is_text(start: &[u8]) -> bool {
-    if start.len() <= SHORT {
-        let is_number = start.iter().all(|byte| byte.is_ascii_digit() || b"-.".contains(byte));
-        return is_number
-            || start.len() > 1 && start.iter().all(u8::is_ascii_alphanumeric)
-            || matches!(start, b"{}" | b"[]");
-    }
-    // Every other bit, which is the letter U again and again.
-    if start.iter().all(|byte| *byte == 0b0101_0101) {
-        return false;
-    }
-    let printable = |c: &char| !c.is_control() || c.is_ascii_whitespace();
-    let valid = start.utf8_chunks().flat_map(|chunk| chunk.valid().chars());
-    let printable_bytes: usize = valid.filter(printable).map(char::len_utf8).sum();
-    // In random bits, under half of the bytes are printable, and a short string needs a clearer majority.
-    let needed = if start.len() < 32 { 0.9 } else { 0.7 };
-    printable_bytes as f64 >= needed * start.len() as f64
 }
 
 /// Whether half of all bits are set, as in encrypted or compressed data and hardly ever in check-ins.

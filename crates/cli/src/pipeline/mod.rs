@@ -21,5 +21,7 @@ pub use check_ins::{CheckIns, Rejection, Sink};
 pub use count::Count;
 pub use piles::Piles;
 pub use ranges::ones;
-pub use sink::{KeyOptions, KeyWriter, Outcome, Output, Progress, Request, Target};
-pub use source::{Faults, KeyNames, RangeOptions, StoredKeys};
+pub use sink::{KeyWriter, Outcome, Output, Progress, Target, WriteOptions};
+pub use source::{
+    Faults, KeyNames, KeySet, LookAlikes, Misplaced, RangeOptions, Selection, StoredKeys, first_bit, text_values,
+};

@@ -6,6 +6,28 @@ use crate::dataset::{Definition, LayoutOptions};
 use crate::options::DayOptions;
 use crate::server;
 
+// What `import` and `copy` both take. A doc comment here would replace the subcommand's description in `--help`.
+#[derive(clap::Args)]
+pub struct WriteOptions {
+    /// Read and check every row, and write nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// List rows that can't be read or have no place in --key, and go on, instead of stopping at the first
+    #[arg(long)]
+    pub skip_bad_rows: bool,
+    #[command(flatten)]
+    pub days: DayOptions,
+    #[command(flatten)]
+    pub keys: KeyOptions,
+}
+
+impl WriteOptions {
+    /// `has_times` is as in [`Request`].
+    pub fn request<'a>(&'a self, connection: &'a server::Options, has_times: bool) -> Request<'a> {
+        Request { connection, keys: &self.keys, days: &self.days, dry_run: self.dry_run, has_times }
+    }
+}
+
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Keys")]
 pub struct KeyOptions {

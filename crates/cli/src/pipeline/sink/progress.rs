@@ -34,9 +34,8 @@ impl Acknowledged {
         }
     }
 
-    /// What to tell someone whose command has stopped early. `again` tells them to run it again.
-    fn describe_stop(&self, again: &str) -> String {
-        let advice = format!("{again} to finish; rows that are there already are harmless.");
+    /// What to tell someone whose command has stopped early. They get the `advice` if anything may have been written.
+    fn describe_stop(&self, advice: &str) -> String {
         match self.new + self.already_there + self.sent_twice {
             _ if !self.begun => "Nothing was written.".into(),
             0 => format!("Some rows may have been written. {advice}"),
@@ -59,9 +58,18 @@ impl Progress {
         Self { again, acknowledged: Arc::default(), interrupted: Arc::default() }
     }
 
-    /// Adds to a failure what was written before it.
+    /// Adds to a failure what was written before it, and that running the command again finishes the work.
     pub fn explain(&self, failure: Failure) -> Failure {
-        Failure { message: format!("{failure}\n{}", self.acknowledged().describe_stop(self.again)), ..failure }
+        self.explain_with(failure, &self.advice_to_repeat())
+    }
+
+    /// Adds to a failure what was written before it, and the `advice` on what to do about those rows.
+    pub fn explain_with(&self, failure: Failure, advice: &str) -> Failure {
+        Failure { message: format!("{failure}\n{}", self.acknowledged().describe_stop(advice)), ..failure }
+    }
+
+    fn advice_to_repeat(&self) -> String {
+        format!("{} to finish; rows that are there already are harmless.", self.again)
     }
 
     /// From now on, Ctrl-C and SIGTERM say what was written before they end the process.
@@ -76,7 +84,7 @@ impl Progress {
                 // The lock is kept to the end, so that no first write can follow "Nothing was written".
                 let acknowledged = progress.lock();
                 bar.finish_and_clear();
-                tell_user(format_args!("Interrupted. {}", acknowledged.describe_stop(progress.again)));
+                tell_user(format_args!("Interrupted. {}", acknowledged.describe_stop(&progress.advice_to_repeat())));
                 low_level::emulate_default_handler(signal).ok();
             }
         });

@@ -10,6 +10,8 @@ use signin_engine::shard::Shard;
 use signin_engine::text::Quoted;
 use signin_engine::{Result, ensure, error};
 
+use super::history_names::HistoryNames;
+use super::placement::{check_one_slot, has_user_in_tag};
 use crate::dataset::{Definition, KeyPattern, Split, fill};
 use crate::pipeline::check_ins::CheckIns;
 use crate::server::Opening;
@@ -65,6 +67,7 @@ pub struct Target {
     lasting: Writes,
     /// The first day that `KEEP` leaves in `--key`.
     first_kept: Day,
+    history_names: HistoryNames,
     split: Split,
     /// The size of the bucket, also if the key is that of a single one.
     bucket_size: Option<u64>,
@@ -93,6 +96,9 @@ impl Target {
         for pattern in &patterns {
             pattern.check_tells_users_and_days(origin.is_some())?;
         }
+        if on_cluster {
+            check_one_slot(&patterns, definition.value(Opt::Ids))?;
+        }
 
         let rosters = patterns.iter().filter(|pattern| pattern.is_roster()).count();
         let has_map = definition.has(Opt::Ids);
@@ -102,6 +108,7 @@ impl Target {
             all: Writes::new(&patterns, definition, true),
             lasting: Writes::new(&patterns[1..], definition, false),
             first_kept: first_kept(&patterns[0], definition.number(Opt::Keep), clock),
+            history_names: HistoryNames::new(&patterns, definition.value(Opt::Ids), on_cluster),
             split: definition.split(),
             bucket_size: definition.number(Opt::Bucket),
             origin: origin.unwrap_or(Day::FIRST),
@@ -186,12 +193,13 @@ impl Target {
 
     /// Refuses a user who has no place in these keys. Returns their number, or 0 where users are any text.
     #[inline]
-    pub fn check_user(&self, CheckIns { user, number, .. }: CheckIns) -> Result<u64> {
+    pub fn check_user(&self, CheckIns { user, number, days, .. }: CheckIns) -> Result<u64> {
         ensure!(
             !self.tag_per_user || !user.iter().any(|byte| b"%{}".contains(byte)),
             "the user {} has a %, {{ or }}, so it can't stand in a hash tag",
             Quoted(user)
         );
+        self.history_names.check(user, days[0])?;
         if !self.needs_numbers() {
             return Ok(0);
         }
@@ -238,10 +246,6 @@ pub fn check_bit(user: u64, bit: u64, max_bit: u64) -> Result<()> {
         "user {user} lies past bit {max_bit} (signin.max-user-offset); use %b with --bucket-size, or --ids"
     );
     Ok(())
-}
-
-fn has_user_in_tag(pattern: &KeyPattern) -> bool {
-    !pattern.is_template && pattern.parsed.has_user() && pattern.parsed.has_field_in_tag()
 }
 
 /// The first day of the oldest key of `pattern` that has not expired, if keys are kept for `keep` days.

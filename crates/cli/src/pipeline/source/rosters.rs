@@ -8,9 +8,10 @@ use signin_engine::day::{Day, MAX_DAYS, Span};
 use signin_engine::error;
 use signin_engine::text::Quoted;
 
-use super::delivery::Delivery;
+use super::delivery::{Delivery, Misplaced, day_to_come};
 use super::id_texts::IdTexts;
 use super::names::KeyNames;
+use super::selection::Selection;
 use crate::dataset::{Definition, KeyPattern};
 use crate::failure::Result;
 use crate::pipeline::bar;
@@ -36,6 +37,9 @@ pub type RostersByPart = BTreeMap<u64, Vec<Roster>>;
 pub struct Rosters<'a> {
     pub key: &'a KeyPattern,
     pub names: &'a KeyNames,
+    pub selection: &'a Selection,
+    /// The latest day that has begun in any zone.
+    pub latest_today: Day,
     /// The last day that a roster can have.
     pub horizon: Day,
     /// How the options that give the layout begin, as in `--from-`.
@@ -55,6 +59,7 @@ impl Rosters<'_> {
         } else {
             keys.extend(days.days().filter_map(|day| self.key.parsed.with_roster(day, <[u8]>::to_vec)));
         }
+        keys.retain(|key| !self.selection.skips(key));
         let lengths = read_lengths(server, &keys)?;
         let mut parts = RostersByPart::new();
         for (key, length) in keys.into_iter().zip(lengths).filter(|(_, length)| *length > 0) {
@@ -125,7 +130,7 @@ impl Rosters<'_> {
             }
             for user in ones(anyone) {
                 let bit = (bytes.start + at as u64) * 8 + user as u64;
-                self.deliver(server, bit, &days_of_users[user], users, delivery)?;
+                self.deliver(server, &rosters, bit, &days_of_users[user], users, delivery)?;
                 days_of_users[user].clear();
             }
         }
@@ -133,26 +138,36 @@ impl Rosters<'_> {
         Ok(())
     }
 
+    /// Hands over the ascending `days` of the user who has `bit` in these `rosters`.
     fn deliver(
         &self,
         server: &mut Server,
+        rosters: &[&Roster],
         bit: u64,
-        days: &[Day],
+        mut days: &[Day],
         users: &mut Users,
         delivery: &mut Delivery,
     ) -> Result<()> {
+        let key_of = |day: Day| &rosters[rosters.partition_point(|roster| roster.day < day)].key[..];
+        while let Some((last, earlier)) = days.split_last().filter(|(last, _)| **last > self.latest_today) {
+            delivery.fault(day_to_come(key_of(*last), *last))?;
+            days = earlier;
+        }
+        if days.is_empty() {
+            return Ok(());
+        }
         match users {
-            Users::Texts(texts) => texts.text(server, bit)?.map_or(Ok(()), |text| delivery.add(&text, days)),
+            Users::Texts(texts) => texts.text(server, bit)?.map_or(Ok(()), |text| delivery.add(&text, days, &key_of)),
             Users::Numbers { first, size } => {
                 match first.checked_add(bit).filter(|user| bit < *size && *user <= MAX_USER) {
-                    Some(user) => delivery.add_number(user, days),
+                    Some(user) => delivery.add_number(user, days, &key_of),
                     None => days.iter().try_for_each(|day| {
-                        delivery.fault(error!(
-                            "a roster of {} has bit {bit} set on {day}, outside a bucket of {size} users; is \
-                         {}bucket-size right?",
-                            Quoted(self.key.text.as_bytes()),
+                        let error = error!(
+                            "the key {} has bit {bit} set, outside a bucket of {size} users; is {}bucket-size right?",
+                            Quoted(key_of(*day)),
                             self.option_prefix
-                        ))
+                        );
+                        delivery.fault_of_layout(error, Misplaced::Users)
                     }),
                 }
             }

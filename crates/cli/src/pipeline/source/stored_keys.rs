@@ -10,10 +10,12 @@ use signin_engine::{Error, error};
 
 use super::delivery::{Delivery, Faults};
 use super::histories::Histories;
+use super::look_alikes::LookAlikes;
 use super::names::KeyNames;
 use super::rosters::Rosters;
+use super::selection::Selection;
 use crate::dataset::{Definition, KeyPattern, Records};
-use crate::failure::{Failure, Result, failure};
+use crate::failure::{Failure, Result, failure, tell_user};
 use crate::pipeline::check_ins::Sink;
 use crate::pipeline::{bar, clock};
 use crate::server::{self, Role, Server, Settings};
@@ -32,6 +34,7 @@ pub struct StoredKeys<'a> {
     records: Records,
     /// Narrower patterns on the same server, whose keys would pass for histories of this one.
     others: Vec<KeyNames>,
+    selection: Selection,
     /// How the options that give the layout begin: with `--` or `--from-`.
     option_prefix: &'static str,
 }
@@ -42,6 +45,7 @@ impl<'a> StoredKeys<'a> {
         connection: &'a server::Options,
         key: &str,
         given: Definition,
+        selection: Selection,
         option_prefix: &'static str,
     ) -> Result<Self> {
         let key = KeyPattern::new(key)?;
@@ -53,8 +57,18 @@ impl<'a> StoredKeys<'a> {
         check_layout(&key, &definition).map_err(|error| respell_options(&error, option_prefix))?;
         let clock = clock::read(&clock::options(&definition, &Settings::read(&mut server)?)?, Some(&mut server))?;
         let names = KeyNames::new(key.text.as_bytes());
-        let mut keys =
-            Self { connection, server, key, names, definition, clock, records, others: Vec::new(), option_prefix };
+        let mut keys = Self {
+            connection,
+            server,
+            key,
+            names,
+            definition,
+            clock,
+            records,
+            others: Vec::new(),
+            selection,
+            option_prefix,
+        };
         for other in keys.definition.named_patterns()? {
             keys.leave_out(&KeyNames::new(other.text.as_bytes()));
         }
@@ -65,6 +79,36 @@ impl<'a> StoredKeys<'a> {
     pub fn leave_out(&mut self, other: &KeyNames) {
         if self.names.includes(other) && !other.includes(&self.names) {
             self.others.push(other.clone());
+        }
+    }
+
+    /// Holds month and year histories to their own bits, if neither an option nor a record says which bit is their
+    /// first. Reading them from the wrong one would shift every day, so this comes before any row is handed on.
+    pub fn check_first_bit(&mut self, bar: &ProgressBar) -> Result<()> {
+        if self.key.layout_options() != [Opt::FirstBit] || self.definition.known(Opt::FirstBit).is_some() {
+            return Ok(());
+        }
+        let evidence = self.with_histories(|histories, servers| histories.seek_first_bit(servers, bar))?;
+        // Reading a pattern without keys fails anyway, with a better message.
+        let Some(evidence) = evidence else { return Ok(()) };
+        let shown = self.key.quoted();
+        let option = format!("{}first-bit", self.option_prefix);
+        match (evidence.against(0), evidence.against(1)) {
+            (Some(proof), None) => Err(failure!(File, "{shown} counts from bit 1, because {proof}; give {option} 1")),
+            (Some(one), Some(zero)) => Err(failure!(
+                File,
+                "the keys of {shown} count in two ways: {zero}, but {one}; give {option} 1 or 0, as most of them \
+                 count, and --skip-keys or --skip-bad-rows for the others"
+            )),
+            (None, Some(_)) => Ok(()),
+            (None, None) => {
+                let note = format!(
+                    "note: assuming that {shown} counts from bit 0, which no key proves; if your program sets bit 1 \
+                     for the first day, give {option} 1"
+                );
+                bar.suspend(|| tell_user(note));
+                Ok(())
+            }
         }
     }
 
@@ -96,26 +140,41 @@ impl<'a> StoredKeys<'a> {
         bar: &ProgressBar,
         step: &str,
     ) -> Result<bool> {
-        let Self { server, key, names, definition, option_prefix, .. } = self;
         let delivery = &mut Delivery { sink, faults, bar, step };
-        let horizon = self.clock.today() + DAYS_AHEAD;
-        if key.is_roster() {
-            bar::begin(bar, step, None);
-            let rosters = Rosters { key, names, horizon, option_prefix };
-            let parts = rosters.find(server)?;
-            self.records.read(server, parts.keys().copied())?;
-            self.records.hold_layout(definition)?;
-            let has_keys = !parts.is_empty();
-            return rosters.read(server, parts, definition, days, delivery).map(|()| has_keys);
+        if !self.key.is_roster() {
+            return self.with_histories(|histories, servers| histories.read(servers, days, delivery));
         }
+        let Self { server, key, names, definition, selection, clock, option_prefix, .. } = self;
+        bar::begin(bar, step, None);
+        let horizon = clock.today() + DAYS_AHEAD;
+        let rosters = Rosters { key, names, selection, latest_today: clock.latest_today(), horizon, option_prefix };
+        let parts = rosters.find(server)?;
+        self.records.read(server, parts.keys().copied())?;
+        self.records.hold_layout(definition)?;
+        let has_keys = !parts.is_empty();
+        rosters.read(server, parts, definition, days, delivery).map(|()| has_keys)
+    }
+
+    /// Lends the keys as histories, with the two connections that reading those takes.
+    fn with_histories<T>(&mut self, work: impl FnOnce(&Histories, [&mut Server; 2]) -> Result<T>) -> Result<T> {
+        let Self { server, key, names, definition, others, selection, clock, option_prefix, .. } = self;
         let origin = definition.value(Opt::Origin).filter(|_| key.parsed.layout() == Layout::Plain);
-        let keys = Keys {
-            pattern: key.parsed.clone(),
-            first_bit: definition.number(Opt::FirstBit).unwrap_or(0) as u8,
-            origin: origin.map_or(Ok(Day::FIRST), |day| self.clock.parse_fixed_day(day.as_bytes()))?,
+        let horizon = clock.today() + DAYS_AHEAD;
+        let histories = Histories {
+            keys: Keys {
+                pattern: key.parsed.clone(),
+                first_bit: definition.number(Opt::FirstBit).unwrap_or(0) as u8,
+                origin: origin.map_or(Ok(Day::FIRST), |day| clock.parse_fixed_day(day.as_bytes()))?,
+            },
+            names,
+            others,
+            selection,
+            look_alikes: LookAlikes::new(key, horizon),
+            latest_today: clock.latest_today(),
+            horizon,
+            option_prefix,
         };
-        let scanner = &mut Server::connect(self.connection, Role::Primary)?;
-        Histories { keys, names, others: &self.others, horizon, option_prefix }.read([scanner, server], days, delivery)
+        work(&histories, [&mut Server::connect(self.connection, Role::Primary)?, server])
     }
 }
 

@@ -69,6 +69,11 @@ impl Evidence {
         }
     }
 
+    /// Whether the histories prove either bit, or both.
+    pub fn has_proof(&self) -> bool {
+        self.proofs.iter().any(Option::is_some)
+    }
+
     /// The words that prove that the first day is not bit `first_bit`.
     pub fn against(&self, first_bit: u64) -> Option<&str> {
         self.proofs[usize::from(first_bit == 0)].as_deref()
