@@ -158,3 +158,12 @@ def test_of_simultaneous_check_ins_exactly_one_is_new(server):
     with ThreadPoolExecutor(len(sessions)) as pool:
         winners = [sum(pool.map(check_in, sessions, [user] * len(sessions))) for user in users]
     assert winners == [1] * len(users)
+
+
+@pytest.mark.parametrize("write", ["CHECKIN q:%F DAY 2025-01-06", "CLEAR q:%F 2025-01-01 2025-01-06"])
+def test_a_user_named_like_a_day_does_not_reach_that_days_roster(db, write):
+    layout = "IDS q:ids ALSO q:%u ORIGIN 2025-01-01"
+    db(f"SIGNIN.CHECKIN q:%F DAY 2025-01-03 USER ann {layout}")
+    before = db.snapshot()
+    assert "one of the call's rosters" in db.error(f"SIGNIN.{write} USER 2025-01-03 {layout}")
+    assert db.snapshot() == before

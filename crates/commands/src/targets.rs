@@ -111,6 +111,12 @@ fn check<'t, K: Keyspace>(
     name: &[u8],
 ) -> Result<(K::Permit, &'t [u8])> {
     ensure!(dataset.numbering.map_name() != Some(name), "IDS: {} is also a key that this call writes", Quoted(name));
+    ensure!(
+        !(keys.pattern.has_user()
+            && dataset.any_keys(|other| other.are_rosters() && other.pattern.day_named(name).is_some())),
+        "this user's key would be {}, which is one of the call's rosters; give the two patterns different prefixes",
+        Quoted(name)
+    );
     let (permit, bytes) = numbering.keyspace.permit_string(unpaused, name)?;
     if let Some(roster) = bytes.filter(|_| keys.are_rosters()) {
         numbering.check_roster(name, roster)?;
