@@ -43,6 +43,19 @@ def test_a_key_that_no_import_made_is_refused(server, value, options):
     assert dump(server) == before
 
 
+@pytest.mark.parametrize(
+    ("key", "options", "layout"),
+    [
+        ("c:%v", "", "[[],[],[]]"),
+        ("c:%v", "--ids ids", '[[],["ids"],[]]'),
+        ("c:{b%b}:%v", "--bucket-size 100", '[["%b","100"],[],[]]'),
+    ],
+)
+def test_the_stored_format_of_the_list_of_values(server, key, options, layout):
+    users(server.url, [(1, "DE"), (2, "50%")], key, *options.split())
+    assert server.call("HGETALL", key.replace("%b", "0")) == {"layout": layout, "value:DE": "", "value:50~25": ""}
+
+
 def test_a_value_is_its_own_in_each_bucket_apart(server):
     users(server.url, [(1, "vip")], "seg:{b%b}:%v", "--bucket-size", 100)
     server.call("SETBIT", "seg:{b1}:vip", 1, 1)
