@@ -4,7 +4,7 @@ from itertools import product
 
 import pytest
 
-from tests.model.populations import READS, SIGN_UPS, Population, around_edges
+from tests.model.populations import FREEZES, READS, SIGN_UPS, Population, around_edges
 from tests.model.request import Request
 from tests.model.world import ERAS, NUMBERINGS, assert_reply
 from tests.support.vectors import accepted_back_ends
@@ -86,6 +86,8 @@ def test_forgotten_users_are_counted_where_they_are_left_but_never_listed(db, se
     world = Population(seed, "today", 45, "ids", range(300), ragged=0.1)
     world.load(db)
     users = list(world.database.id_maps["ids"])
+    for pattern in (world.key, SIGN_UPS, FREEZES):
+        world.check(db, ["SIGNIN.DEFINE", pattern, "IDS", "ids"])
     for pattern in (SIGN_UPS, world.key, SIGN_UPS):
         batch = world.random.sample(users, 40)
         world.check(db, world.command("FORGET", [pattern], [("IDS", "ids"), ("USERS", len(batch), *batch)]))
