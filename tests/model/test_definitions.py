@@ -1,11 +1,21 @@
 """With definitions and guards, calls that leave options out or get them wrong agree with the model."""
 
+import time
+
 import pytest
 
 from tests.model.histories import LAYOUTS, Histories
 from tests.model.patterns import has_fields, layout
 from tests.model.populations import FREEZES, READS, SIGN_UPS, Population
 from tests.model.world import NUMBERINGS, REFUSED, WEEKDAYS, ZONES
+
+
+@pytest.fixture(autouse=True)
+def away_from_any_midnight():
+    """A call may join its zone to a defined day start, and then days end on quarter hours or a minute before them."""
+    seconds_left = min((end - time.time()) % 900 for end in (0, -60))
+    if seconds_left < 30:
+        time.sleep(seconds_left + 1)
 
 
 class Slips:
