@@ -48,8 +48,7 @@ pub(crate) fn user_name<'a>(dataset: &'a Dataset, text: &'a [u8]) -> &'a [u8] {
 
 /// Refuses a stream whose name the call's patterns need for another kind of key.
 pub(crate) fn check_stream_name(dataset: &Dataset, stream: &[u8]) -> Result<()> {
-    let is_roster = dataset.any_keys(|keys| keys.pattern.day_named(stream).is_some());
-    ensure!(!is_roster, "LOG: {} is the name of a roster", Quoted(stream));
+    ensure!(!dataset.has_roster_named(stream), "LOG: {} is the name of a roster", Quoted(stream));
     ensure!(dataset.numbering.map_name() != Some(stream), "LOG: {} is the ID map", Quoted(stream));
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use signin_engine::day::{Day, Span};
 use signin_engine::keys::{KeyPeriod, Keys, User};
-use signin_engine::pattern::{Layout, Pattern};
+use signin_engine::pattern::is_pattern_of_users;
 use signin_engine::source::{RosterCheck, Unpaused};
 use signin_engine::text::Quoted;
 use signin_engine::{Result, ensure};
@@ -45,10 +45,9 @@ impl Place<'_, '_> {
         if !self.keys.pattern.has_user() {
             return Ok(());
         }
-        let tells_users_apart = |pattern: Pattern| pattern.has_user() || pattern.layout() == Layout::Roster;
         self.keys.with_name(self.period, self.users[0], |name| {
             ensure!(
-                !(name.contains(&b'%') && Pattern::parse(name).is_ok_and(tells_users_apart)),
+                !is_pattern_of_users(name),
                 "this user's key would be {}, which is itself a pattern and kept for its definition; escape or remove \
                  the % in such IDs",
                 Quoted(name)
@@ -112,8 +111,7 @@ fn check<'t, K: Keyspace>(
 ) -> Result<(K::Permit, &'t [u8])> {
     ensure!(dataset.numbering.map_name() != Some(name), "IDS: {} is also a key that this call writes", Quoted(name));
     ensure!(
-        !(keys.pattern.has_user()
-            && dataset.any_keys(|other| other.are_rosters() && other.pattern.day_named(name).is_some())),
+        !(keys.pattern.has_user() && dataset.has_roster_named(name)),
         "this user's key would be {}, which is one of the call's rosters; give the two patterns different prefixes",
         Quoted(name)
     );

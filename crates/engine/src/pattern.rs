@@ -356,6 +356,14 @@ pub fn is_definable(name: &[u8]) -> bool {
     name.contains(&b'%') && Pattern::parse(name).is_ok_and(|pattern| pattern.has_fields())
 }
 
+/// Whether `name` is the text of a pattern that tells users apart: a roster's, or one with `%u`. No history may be created
+/// under such a name, because all of that pattern's users depend on the record there.
+#[inline]
+pub fn is_pattern_of_users(name: &[u8]) -> bool {
+    let tells_users_apart = |pattern: Pattern| pattern.has_user() || pattern.layout() == Layout::Roster;
+    name.contains(&b'%') && Pattern::parse(name).is_ok_and(tells_users_apart)
+}
+
 /// Whether a key's name may have fields. Every call asks, so this looks at eight bytes at a time.
 #[inline]
 pub fn has_percent(text: &[u8]) -> bool {

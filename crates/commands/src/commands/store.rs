@@ -44,7 +44,8 @@ impl<'a> Request<'a> for Store<'a> {
         let dataset = &segment.audience.dataset;
         let destination = plain_key(call, keyspace, call.values[0]).map_err(|error| error.about("dest"))?;
         let shown = Quoted(destination);
-        let is_read = dataset.any_keys(|keys| is_key_of(keys, destination, dataset.clock().today()));
+        let is_read = dataset.has_roster_named(destination)
+            || dataset.any_keys(|keys| is_shared_history(keys, destination, dataset.clock().today()));
         ensure!(!is_read, "dest {shown} is one of the rosters or histories that the call reads");
         ensure!(dataset.numbering.map_name() != Some(destination), "dest {shown} is the ID map");
         let seconds = call.options.number(Opt::Ex, 1..=MAX_DAYS as u64 * SECONDS_A_DAY as u64)?;
@@ -52,14 +53,11 @@ impl<'a> Request<'a> for Store<'a> {
     }
 }
 
-/// Whether `name` is one of `keys`, which are rosters or a history that all users share.
-fn is_key_of(keys: &Keys, name: &[u8], today: Day) -> bool {
-    if keys.are_rosters() {
-        return keys.pattern.day_named(name).is_some();
-    }
+/// Whether `keys` are a history that all users share, and `name` is one of them.
+fn is_shared_history(keys: &Keys, name: &[u8], today: Day) -> bool {
     // Holidays are booked ahead.
     let days = Span::new(Day::FIRST, today + 366);
-    keys.covering(days).any(|period| keys.with_name(period, User::UNNAMED, |own| own == name))
+    !keys.are_rosters() && keys.covering(days).any(|period| keys.with_name(period, User::UNNAMED, |own| own == name))
 }
 
 impl Store<'_> {

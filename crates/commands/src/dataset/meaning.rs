@@ -90,6 +90,12 @@ impl<'a> Dataset<'a> {
         test(&self.keys) || self.has_further_keys() && self.all_keys().any(test)
     }
 
+    /// Whether `name` is the name of some day's roster, in any pattern of the call.
+    #[inline]
+    pub fn has_roster_named(&self, name: &[u8]) -> bool {
+        self.any_keys(|keys| keys.are_rosters() && keys.pattern.day_named(name).is_some())
+    }
+
     #[inline]
     pub(super) fn has_further_keys(&self) -> bool {
         self.also.len() + self.excuses.len() + self.other_rosters.len() > 0

@@ -3,16 +3,12 @@
 //! One moment can be Monday in one zone and Tuesday in another, so a purchase would seem to come a day before or after
 //! the visit in which it was made.
 
-use signin_engine::clock::Clock;
 use signin_engine::text::Quoted;
-use signin_engine::zone::{DayStart, Zone};
 use signin_engine::{Result, ensure};
 
 use super::meaning::Dataset;
 use crate::call::Call;
-use crate::options::Options;
-use crate::record::read_options;
-use crate::syntax::{CLOCK, Opt};
+use crate::syntax::CLOCK;
 
 impl Dataset<'_> {
     /// Refuses the `index`-th of [`Self::all_keys`] if it is defined with other days than the call has. A call that gives
@@ -21,14 +17,13 @@ impl Dataset<'_> {
         let Some(record) = self.record_at(index).filter(|_| !call.options.has_any(CLOCK)) else { return Ok(()) };
         let pattern = self.keys_at(index).pattern.text();
         let words = record.option_words();
-        let mut defined = Options::default();
-        read_options(&mut defined, pattern, &words)?;
-        if !defined.has_any(CLOCK) {
+        // This is a call of that pattern without options.
+        let mut plain_call = Call { key: pattern, ..Call::new(call.settings, call.now) };
+        plain_call.add_record(record, &words)?;
+        if !plain_call.defaults.has_any(CLOCK) {
             return Ok(());
         }
-        let zone = defined.get(Opt::Tz, Zone::parse)?.or_else(|| call.settings.zone.clone());
-        let day_start = defined.get(Opt::DayStart, DayStart::parse)?.unwrap_or(call.settings.day_start);
-        let theirs = Clock::new(zone, day_start, call.now);
+        let theirs = plain_call.clock()?;
         let ours = self.clock();
         // Half a year ago shows zones that differ only in their daylight saving time.
         let days = [ours.today(), ours.today() - 182];

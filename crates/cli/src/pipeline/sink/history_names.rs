@@ -3,7 +3,7 @@
 use signin_engine::day::Day;
 use signin_engine::ids::{check_not_a_part, is_part_name};
 use signin_engine::keys::{Keys, User};
-use signin_engine::pattern::{Layout, MAX_TEXT, Pattern};
+use signin_engine::pattern::{MAX_TEXT, is_pattern_of_users};
 use signin_engine::slot::slot;
 use signin_engine::text::Quoted;
 use signin_engine::{Result, ensure};
@@ -47,9 +47,8 @@ impl HistoryNames {
 
     fn check_name(&self, name: &[u8], keys: &Keys) -> Result<()> {
         let shown = Quoted(name);
-        let can_have_a_record = |pattern: Pattern| pattern.has_user() || pattern.layout() == Layout::Roster;
         ensure!(
-            !Pattern::parse(name).is_ok_and(can_have_a_record),
+            !is_pattern_of_users(name),
             "this user's key would be {shown}, which is itself a pattern and kept for its definition"
         );
         ensure!(
